@@ -1,0 +1,15 @@
+core_sources += \
+	core/buf.c core/buf.h \
+	core/catalogue.c core/catalogue.h \
+	core/device.c core/device.h \
+	core/error.c core/error.h \
+	core/json.c core/json.h \
+	core/params.c core/params.h \
+	core/plan.c core/plan.h \
+	core/random.h \
+	core/stats.c core/stats.h \
+	core/table.c core/table.h \
+	core/text.c core/text.h \
+	core/timestamp.c core/timestamp.h \
+	core/units.c core/units.h \
+	core/util.h

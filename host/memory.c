@@ -1,0 +1,112 @@
+#include "host/memory.h"
+
+#include "host/files.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+struct cgroup_files {
+    const char *root, *limits[2], *usage, *reclaimable;
+};
+
+static const struct cgroup_files cgroup_v2 = {
+    "/sys/fs/cgroup", {"memory.max", "memory.high"}, "memory.current", "inactive_file"};
+static const struct cgroup_files cgroup_v1 = {
+    "/sys/fs/cgroup/memory", {"memory.limit_in_bytes", NULL}, "memory.usage_in_bytes", "total_inactive_file"};
+
+static uint64_t read_number(const char *directory, const char *file, const char *key, uint64_t fallback)
+{
+    char path[PATH_MAX + 64], text[64];
+    snprintf(path, sizeof path, "%s/%s", directory, file);
+    if (!host_read_field(text, sizeof text, path, key) || !isdigit((unsigned char)text[0]))
+        return fallback;
+    return strtoull(text, NULL, 10);
+}
+
+static uint64_t left(uint64_t limit, uint64_t used)
+{
+    return limit > used ? limit - used : 0;
+}
+
+/* A limit on any ancestor binds too. In a container the lower directories may not exist. */
+static uint64_t cgroup_room(const struct cgroup_files *files, const char *group)
+{
+    char directory[PATH_MAX];
+    uint64_t room = UINT64_MAX;
+    snprintf(directory, sizeof directory, "%s%s", files->root, group);
+    while (strlen(directory) >= strlen(files->root)) {
+        for (size_t i = 0; i < NM_COUNT(files->limits) && files->limits[i]; i++) {
+            uint64_t limit = read_number(directory, files->limits[i], "", UINT64_MAX);
+            if (limit >= UINT64_MAX / 4)
+                continue;
+            uint64_t used = left(read_number(directory, files->usage, "", 0),
+                                 read_number(directory, "memory.stat", files->reclaimable, 0));
+            room = NM_MIN(room, left(limit, used));
+        }
+        *strrchr(directory, '/') = '\0';
+    }
+    return room;
+}
+
+static uint64_t cgroups_room(void)
+{
+    struct nm_buf groups = {0};
+    uint64_t room = UINT64_MAX;
+    char *rest = NULL;
+    host_read_file("/proc/self/cgroup", NM_MIB, &groups, NULL);
+    for (char *line = groups.data ? strtok_r(groups.data, "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        const char *v1 = strstr(line, ":memory:");
+        uint64_t here = v1                            ? cgroup_room(&cgroup_v1, v1 + strlen(":memory:"))
+                        : nm_starts_with(line, "0::") ? cgroup_room(&cgroup_v2, line + strlen("0::"))
+                                                      : UINT64_MAX;
+        room = NM_MIN(room, here);
+    }
+    nm_buf_free(&groups);
+    return room;
+}
+
+static uint64_t address_space_room(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) < 0 || limit.rlim_cur == RLIM_INFINITY)
+        return UINT64_MAX;
+    return left(limit.rlim_cur, read_number("/proc/self", "status", "VmSize", 0) * NM_KIB);
+}
+
+uint64_t host_memory_total(void)
+{
+    return read_number("/proc", "meminfo", "MemTotal", 0) * NM_KIB;
+}
+
+uint64_t host_memory_available(void)
+{
+    uint64_t available = read_number("/proc", "meminfo", "MemAvailable", 0) * NM_KIB;
+    uint64_t cgroups = cgroups_room(), address_space = address_space_room();
+    return NM_MIN(available, NM_MIN(cgroups, address_space));
+}
+
+/* A domain has no MemAvailable of its own; its free pages and its page cache come closest. */
+static uint64_t domain_available(const char *index)
+{
+    static const char *const fields[] = {"MemFree", "Inactive(file)", "Active(file)"};
+    char directory[128], key[64];
+    uint64_t total = 0;
+    snprintf(directory, sizeof directory, "/sys/devices/system/node/node%.16s", index);
+    for (size_t i = 0; i < NM_COUNT(fields); i++) {
+        snprintf(key, sizeof key, "Node %.16s %s", index, fields[i]);
+        total += read_number(directory, "meminfo", key, 0) * NM_KIB;
+    }
+    return total ? total : UINT64_MAX;
+}
+
+void host_memory_describe(json_t *device)
+{
+    const char *id = nm_json_str(device, "id");
+    uint64_t available = host_memory_available();
+    uint64_t domain = nm_starts_with(id, "numa") ? domain_available(id + strlen("numa")) : UINT64_MAX;
+    json_object_set_new(device, "free_bytes", json_integer((json_int_t)NM_MIN(available, domain)));
+}
