@@ -64,6 +64,7 @@ struct nm_backend {
     void (*telemetry)(struct nm_queue *queue, json_t *readings);
 
     /* The kernels, a table for each family; kernels/ops/ declares them. */
+    const struct nm_array_ops *arrays;
     const struct nm_stream_ops *stream;
     const struct nm_saxpy_ops *saxpy;
     const struct nm_launch_ops *launch;

@@ -1,0 +1,57 @@
+/* Inside the CPU backend: a queue is a team of pinned OpenMP threads, and a kernel is a body that each runs.
+ */
+#ifndef NM_KERNELS_CPU_CPU_H
+#define NM_KERNELS_CPU_CPU_H
+
+#include "kernels/backend.h"
+#include "kernels/cpu/isa.h"
+#include "kernels/timers/event.h"
+
+#include <hwloc.h>
+
+struct nm_cpu_thread {
+    int index, count; /* in the team; thread 0 is the caller's */
+    int cpu;          /* the hardware thread it is pinned to, as Linux numbers them */
+    int core;         /* hwloc's logical index of its core */
+    double from, to;  /* its part of any work, from 0 to 1; a faster kind of core has more */
+};
+
+struct nm_range {
+    uint64_t begin, end;
+};
+
+typedef void nm_cpu_body(const struct nm_cpu_thread *thread, void *context);
+
+/* Runs `body` on every thread and waits, between a begin and an end event. The body may use an orphaned
+ * `#pragma omp barrier`. */
+void nm_cpu_run(struct nm_queue *queue, enum nm_event_kind kind, const char *name, nm_cpu_body *body,
+                void *context);
+
+/* A thread's part of `count` items. Each part starts at a multiple of `granule`, and may be empty. The same
+ * arguments give the same part, so the thread that first touched a page is the one that works on it. */
+struct nm_range nm_cpu_share(const struct nm_cpu_thread *thread, uint64_t count, uint64_t granule);
+
+/* The granule, in elements, of arrays that nm_array_ops fills. */
+#define NM_CPU_GRANULE 64
+
+int nm_cpu_threads(const struct nm_queue *queue);
+const struct nm_cpu_thread *nm_cpu_thread_at(const struct nm_queue *queue, int index);
+
+/* This machine, with all that the process may use; and the hardware threads of the queue's device. */
+hwloc_topology_t nm_cpu_topology(const struct nm_queue *queue);
+hwloc_const_cpuset_t nm_cpu_cpuset(const struct nm_queue *queue);
+
+enum nm_isa nm_cpu_isa(const struct nm_queue *queue);
+
+extern const struct nm_backend nm_cpu_backend;
+
+extern const struct nm_array_ops nm_cpu_array_ops;
+extern const struct nm_stream_ops nm_cpu_stream_ops;
+extern const struct nm_saxpy_ops nm_cpu_saxpy_ops;
+extern const struct nm_launch_ops nm_cpu_launch_ops;
+extern const struct nm_ert_ops nm_cpu_ert_ops;
+extern const struct nm_verify_ops nm_cpu_verify_ops NM_WEAK;
+extern const struct nm_model_ops nm_cpu_model_ops NM_WEAK;
+extern const struct nm_primitive_ops nm_cpu_primitive_ops NM_WEAK;
+
+#endif

@@ -1,0 +1,60 @@
+/* The kernels of the empirical roofline. One launch makes `trials` passes over its arrays, and in each pass
+ * every element is really loaded (and stored), by the same thread, so that it stays in that thread's cache.
+ */
+#ifndef NM_KERNELS_OPS_ERT_H
+#define NM_KERNELS_OPS_ERT_H
+
+#include "kernels/ops/array.h"
+
+enum nm_ert_mix {
+    /* flops / 2 times x = x × factor + addend, one more x += addend if flops is odd, and x is stored. */
+    NM_ERT_UPDATE,
+    /* Sums the 32-bit words of x over all trials, modulo 2^32. f64 and f32 only. */
+    NM_ERT_READ,
+    /* x = y + factor × z. f64 and f32 only. */
+    NM_ERT_TRIAD,
+};
+
+struct nm_ert_call {
+    enum nm_ert_mix mix;
+    enum nm_scalar type;
+    uint64_t count; /* of each array; any number from 1 */
+    uint64_t trials;
+    void *x;
+    const void *y, *z;
+    uint32_t flops;
+    double factor, addend; /* 1 and 1 for an update, so the output counts the work; never assume so */
+    bool alternate;        /* the addend changes sign after each trial, which keeps narrow types exact */
+    int level;             /* the cache level meant, or 0 for memory: a GPU bypasses its L1 unless it is 1 */
+    size_t tuning;
+};
+
+enum nm_tensor { NM_TENSOR_F64, NM_TENSOR_TF32, NM_TENSOR_F16, NM_TENSOR_BF16 };
+
+/* c = a × b, each n by n in column-major order. a and b are f64, f32, f16 or bf16; c is f64 or else f32. */
+struct nm_gemm_call {
+    enum nm_tensor tensor;
+    uint64_t n;
+    const void *a, *b;
+    void *c;
+};
+
+struct nm_ert_ops {
+    /* Whether an update runs in this type. Every device has f64 and f32. */
+    bool (*supports)(struct nm_queue *queue, enum nm_scalar type);
+    /* May be NULL, for one. The number of ways to run a mix; a ceiling is the best of them. */
+    size_t (*tunings)(struct nm_queue *queue, enum nm_ert_mix mix, int level);
+    int (*run)(struct nm_queue *queue, const struct nm_ert_call *call, struct nm_error *err);
+    /* Waits for the queue and gives the sum of the last NM_ERT_READ. */
+    int (*read_result)(struct nm_queue *queue, uint32_t *sum, struct nm_error *err);
+
+    /* May be NULL. Measures the clock under arithmetic load, and gives the most flops a second that the
+     * queue's cores could do at it; 0 where that is unknown. */
+    double (*limit)(struct nm_queue *queue, enum nm_scalar type, double *hertz);
+
+    /* Both may be NULL. Whether the device has matrix units for this type, and the vendor's library loads. */
+    bool (*has_tensor)(struct nm_queue *queue, enum nm_tensor tensor);
+    int (*gemm)(struct nm_queue *queue, const struct nm_gemm_call *call, struct nm_error *err);
+};
+
+#endif
