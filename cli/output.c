@@ -1,0 +1,70 @@
+/* What commands print. */
+#include "cli/cli.h"
+
+#include "core/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void cli_print(struct nm_buf *text)
+{
+    /* Half a report must not pass for the whole. */
+    if (text->failed) {
+        fputs("nodemark: out of memory\n", stderr);
+        exit(CLI_UNKNOWN);
+    }
+    fwrite(nm_buf_text(text), 1, text->length, stdout);
+    nm_buf_free(text);
+}
+
+void cli_print_json(const json_t *document)
+{
+    struct nm_buf text = {0};
+    nm_json_dump(&text, document);
+    nm_buf_puts(&text, "\n");
+    cli_print(&text);
+}
+
+int cli_show(const struct cli *cli, json_t *document,
+             void (*render)(struct nm_buf *out, const json_t *document))
+{
+    if (!document)
+        return -1;
+    if (cli->json) {
+        cli_print_json(document);
+    } else {
+        struct nm_buf text = {0};
+        render(&text, document);
+        cli_print(&text);
+    }
+    json_decref(document);
+    return CLI_OK;
+}
+
+NM_PRINTF(3, 0) static void write_line(FILE *stream, const char *prefix, const char *format, va_list args)
+{
+    char line[4096];
+    struct nm_buf safe = {0};
+    vsnprintf(line, sizeof line, format, args);
+    nm_text_plain(&safe, line);
+    fprintf(stream, "%s%s\n", prefix, nm_buf_text(&safe));
+    nm_buf_free(&safe);
+}
+
+void cli_say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    write_line(stdout, "", format, args);
+    va_end(args);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fflush(stdout);
+    write_line(stderr, "nodemark: ", format, args);
+    va_end(args);
+}
