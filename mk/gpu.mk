@@ -1,0 +1,45 @@
+# The GPU plugins. One list of sources is compiled three times: by nvcc, by hipcc, and for the emulator.
+# gpu_sources takes .cu files and their headers; gpu_c_sources takes the C that they call.
+gpu_sources = \
+	kernels/gpu/backend.cu \
+	kernels/gpu/devices.cu kernels/gpu/devices.cuh \
+	kernels/gpu/gpu.cuh kernels/gpu/platform.cuh kernels/gpu/runtime.cuh
+gpu_c_sources = \
+	core/buf.c core/error.c core/json.c core/text.c core/timestamp.c core/units.c host/clock.c host/files.c \
+	kernels/gpu/chips.c kernels/gpu/chips.h kernels/gpu/monitor.h
+emulator_sources = \
+	tests/emulator/device.h tests/emulator/half.h \
+	tests/emulator/grid.cc tests/emulator/grid.h \
+	tests/emulator/platform.cc \
+	tests/emulator/runtime.cc tests/emulator/runtime.h \
+	tests/emulator/switches.cc tests/emulator/switches.h
+EXTRA_DIST += $(gpu_sources) $(emulator_sources) kernels/gpu/plugin.map
+
+noinst_LIBRARIES += libgpu.a
+libgpu_a_SOURCES = $(gpu_c_sources)
+libgpu_a_CFLAGS = $(AM_CFLAGS) -fPIC
+
+# $(call gpu_objects,PLUGIN,ITS OWN SOURCES)
+gpu_objects = $(patsubst %,%.$(1).o,$(basename $(filter %.cu %.cc,$(gpu_sources) $(2))))
+gpu_cppflags = -I. -I$(srcdir) -include config.h $(JANSSON_CFLAGS) $(CPPFLAGS) -MMD -MP -MF $(@:.o=.d)
+gpu_warnings = -Wall -Wextra -Wshadow $(WERROR)
+gpu_link = $(AM_V_GEN)$(CXX) $(SANITIZER_FLAGS) $(CXXFLAGS) $(LDFLAGS) -shared -pthread -o $@ \
+	-Wl,--as-needed,--version-script=$(srcdir)/kernels/gpu/plugin.map $(filter %.o,$^) libgpu.a $(JANSSON_LIBS)
+
+emulator_objects = $(call gpu_objects,emulator,$(emulator_sources))
+# Kernels read memory as vectors and as other types, which the GPU compilers allow.
+emulator_compile = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -x c++ -std=c++17 -DNM_GPU_EMULATOR $(gpu_cppflags) \
+	-fPIC -fvisibility=hidden -fno-strict-aliasing -Wno-unknown-pragmas $(gpu_warnings) $(SANITIZER_FLAGS) \
+	$(CXXFLAGS) -c -o $@ $<
+%.emulator.o: %.cu
+	$(emulator_compile)
+%.emulator.o: %.cc
+	$(emulator_compile)
+nodemark-emulator.so: $(emulator_objects) libgpu.a
+	$(gpu_link)
+
+noinst_DATA = nodemark-emulator.so
+
+gpu_all_objects = $(emulator_objects)
+CLEANFILES += nodemark-emulator.so $(gpu_all_objects) $(gpu_all_objects:.o=.d)
+-include $(wildcard $(gpu_all_objects:.o=.d))

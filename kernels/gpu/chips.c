@@ -1,0 +1,60 @@
+#include "kernels/gpu/chips.h"
+
+/* Lanes are from the throughput table of the CUDA Programming Guide and from AMD's CDNA and RDNA papers. A
+ * count that is too low would make a healthy figure look impossible, so a doubtful one is left unknown. */
+static const struct gpu_design designs[] = {
+    {"sm_60", 32, 64, 128, 24, 2, 0, 0},     {"sm_61", 4, 128, 2, 48, 2, 0, 0},
+    {"sm_70", 32, 64, 128, 128, 2, 0, 0},    {"sm_75", 2, 64, 128, 64, 2, 0, 0},
+    {"sm_80", 32, 64, 256, 192, 2, 0, 0},    {"sm_86", 2, 128, 0, 128, 2, 0, 0},
+    {"sm_87", 2, 128, 0, 192, 0, 0, 0},      {"sm_89", 2, 128, 0, 128, 2, 0, 0},
+    {"sm_90", 64, 128, 256, 256, 2, 0, 0},   {"sm_100", 64, 128, 0, 256, 2, 0, 0},
+    {"sm_103", 2, 128, 0, 256, 2, 0, 0},     {"sm_120", 2, 128, 0, 128, 2, 0, 0},
+    {"sm_121", 2, 128, 0, 128, 0, 0, 0},     {"gfx906", 0, 64, 128, 16, 2, 4, 0},
+    {"gfx908", 32, 64, 128, 16, 2, 8, 0},    {"gfx90a", 64, 128, 128, 16, 2, 8, 0},
+    {"gfx942", 64, 128, 128, 32, 4, 4, 256}, {"gfx950", 64, 128, 128, 32, 4, 4, 256},
+    {"gfx1030", 0, 0, 0, 16, 0, 4, 128},     {"gfx1100", 0, 0, 0, 32, 0, 6, 96},
+};
+
+const struct gpu_design *gpu_design_find(const char *architecture)
+{
+    static const struct gpu_design unknown = {.architecture = "", .l1_kib = 16};
+    for (size_t i = 0; i < NM_COUNT(designs); i++)
+        if (nm_streq(architecture, designs[i].architecture))
+            return &designs[i];
+    return &unknown;
+}
+
+static void add_cache(json_t *caches, int level, uint64_t bytes, unsigned instances)
+{
+    if (bytes)
+        json_array_append_new(caches, json_pack("{s:i, s:I, s:i}", "level", level, "size_bytes",
+                                                (json_int_t)bytes, "instances", (int)instances));
+}
+
+static void add_known(json_t *object, const char *key, double figure)
+{
+    if (figure > 0)
+        json_object_set_new(object, key, nm_json_real(figure));
+}
+
+void gpu_chip_describe(const struct gpu_chip *chip, json_t *device)
+{
+    const struct gpu_design *design = gpu_design_find(chip->architecture);
+    json_t *caches = json_array(), *theoretical = json_object();
+    add_cache(caches, 1, design->l1_kib * NM_KIB, chip->sms);
+    add_cache(caches, 2, chip->l2_bytes ? chip->l2_bytes : design->l2_mib * NM_MIB, 1);
+    add_cache(caches, 3, design->l3_mib * NM_MIB, 1);
+
+    const double per_lane = 2 * chip->clock_hz * chip->sms;
+    add_known(theoretical, "peak_f64", per_lane * design->f64_lanes);
+    add_known(theoretical, "peak_f32", per_lane * design->f32_lanes);
+    add_known(theoretical, "peak_f16", per_lane * design->f16_lanes);
+    add_known(theoretical, "bandwidth_dram",
+              chip->memory_clock_hz * design->transfers * chip->memory_bus_bits / 8);
+
+    json_object_set_new(device, "architecture", nm_json_text(chip->architecture));
+    json_object_set_new(device, "cores", json_integer(chip->sms));
+    add_known(device, "clock_hz", chip->clock_hz);
+    json_object_set_new(device, "caches", caches);
+    json_object_set_new(device, "theoretical", theoretical);
+}

@@ -1,0 +1,33 @@
+/* What a GPU could do on paper, from its architecture. Pure. */
+#ifndef NM_KERNELS_GPU_CHIPS_H
+#define NM_KERNELS_GPU_CHIPS_H
+
+#include "core/json.h"
+
+/* As the runtime tells it; 0 where it does not. */
+struct gpu_chip {
+    char architecture[32]; /* sm_90, gfx90a */
+    unsigned sms;
+    double clock_hz;
+    double memory_clock_hz;
+    unsigned memory_bus_bits;
+    uint64_t l2_bytes;
+};
+
+/* What one SM has. Lanes are multiply-adds a clock outside the matrix units; 0 stands for unknown. */
+struct gpu_design {
+    const char *architecture;
+    unsigned f64_lanes, f32_lanes, f16_lanes;
+    unsigned l1_kib;
+    unsigned transfers; /* on the memory bus, in one tick of the clock that the runtime reports */
+    unsigned l2_mib;    /* of the whole chip, for a runtime that does not tell */
+    unsigned l3_mib;
+};
+
+/* Never NULL: an architecture that is not known has no lanes and a small L1. */
+const struct gpu_design *gpu_design_find(const char *architecture);
+
+/* Adds architecture, cores, clock_hz, caches and those of the `theoretical` figures that are known. */
+void gpu_chip_describe(const struct gpu_chip *chip, json_t *device);
+
+#endif

@@ -1,0 +1,129 @@
+/* The emulator's answers where CUDA and HIP have their own, and its stand-in for a management library. */
+#include "kernels/gpu/platform.cuh"
+
+#include "tests/emulator/switches.h"
+
+#include <cstdio>
+
+static int device_at(const char *pci_address)
+{
+    unsigned bus;
+    return sscanf(pci_address, "00ee:%x:", &bus) == 1 ? (int)bus : -1;
+}
+
+static void add_number(json_t *object, const char *key, const char *pci_address, const char *switch_key,
+                       uint64_t healthy)
+{
+    const auto numbers = emu_numbers(switch_key, device_at(pci_address), 1);
+    json_object_set_new(object, key, json_integer((json_int_t)(numbers.empty() ? healthy : numbers[0])));
+}
+
+static void add_link(const char *pci_address, json_t *object)
+{
+    add_number(object, "link_width", pci_address, "LINK_WIDTH", 16);
+    json_object_set_new(object, "link_speed", json_real(16));
+}
+
+void gpu_monitor_describe(const char *pci_address, json_t *device)
+{
+    json_object_set_new(device, "driver", json_string("emulator"));
+    add_link(pci_address, device);
+}
+
+void gpu_monitor_read(const char *pci_address, json_t *readings)
+{
+    json_t *throttle = json_array();
+    for (const std::string &reason : emu_details("THROTTLE", device_at(pci_address)))
+        json_array_append_new(throttle, nm_json_text(reason.c_str()));
+    json_object_set_new(readings, "throttle", throttle);
+    add_number(readings, "ecc_uncorrected", pci_address, "ECC", 0);
+    add_link(pci_address, readings);
+}
+
+int gpu_monitor_users(const char *pci_address, json_t *pids, struct nm_error *err)
+{
+    if (!emu_survives(device_at(pci_address), "users"))
+        return nm_fail(err, NM_EUNAVAILABLE, "the emulated GPU does not tell its users");
+    for (uint64_t pid : emu_numbers("USERS", device_at(pci_address), 1))
+        json_array_append_new(pids, json_integer((json_int_t)pid));
+    return 0;
+}
+
+int gpu_monitor_check(const char *, struct nm_error *)
+{
+    return 0;
+}
+
+const char *gpu_platform_absence(emuError_t status)
+{
+    return emuGetErrorString(status);
+}
+
+struct nm_short gpu_platform_uuid(int ordinal, const gpu_properties *)
+{
+    struct nm_short uuid;
+    const auto serials = emu_numbers("SERIAL", ordinal, 1);
+    snprintf(uuid.text, sizeof uuid.text, "GPU-eeeeeeee-0000-0000-%04x-%012x",
+             serials.empty() ? 0 : (uint16_t)serials[0], (unsigned)ordinal);
+    return uuid;
+}
+
+int gpu_platform_check(const struct nm_queue *, struct nm_error *)
+{
+    return 0;
+}
+
+struct gpu_chip gpu_platform_chip(const struct nm_queue *queue)
+{
+    return {"emulated", queue->sms, 0, 0, 0, (uint64_t)queue->properties.l2CacheSize};
+}
+
+void gpu_platform_describe(json_t *device)
+{
+    json_object_set_new(device, "vendor", json_string("nodemark"));
+    json_object_set_new(device, "emulated", json_true());
+}
+
+bool gpu_platform_has_tensor(struct nm_queue *, enum nm_tensor)
+{
+    return true;
+}
+
+static double element(const void *matrix, enum nm_tensor tensor, uint64_t i)
+{
+    switch (tensor) {
+    case NM_TENSOR_F64:
+        return static_cast<const double *>(matrix)[i];
+    case NM_TENSOR_TF32:
+        return static_cast<const float *>(matrix)[i];
+    case NM_TENSOR_F16:
+        return __half2float(static_cast<const __half *>(matrix)[i]);
+    default:
+        return __uint_as_float((unsigned)static_cast<const uint16_t *>(matrix)[i] << 16);
+    }
+}
+
+static void multiply(struct nm_gemm_call call)
+{
+    GPU_FOR(i, call.n * call.n)
+    {
+        double sum = 0;
+        for (uint64_t k = 0; k < call.n; k++)
+            sum += element(call.a, call.tensor, k * call.n + i % call.n) *
+                   element(call.b, call.tensor, i / call.n * call.n + k);
+        if (call.tensor == NM_TENSOR_F64)
+            static_cast<double *>(call.c)[i] = gpu_computed(sum);
+        else
+            static_cast<float *>(call.c)[i] = gpu_computed((float)sum);
+    }
+}
+
+int gpu_platform_gemm(struct nm_queue *queue, const struct nm_gemm_call *call, struct nm_error *err)
+{
+    return gpu_launch(queue, {NM_EVENT_FOR, "gemm", gpu_grid(queue, call->n * call->n)}, err, multiply,
+                      *call);
+}
+
+void gpu_platform_close(struct nm_queue *)
+{
+}
