@@ -1,0 +1,103 @@
+// The overview: the verdict and why, and a card for each device.
+import { get, getDevices, getLatest } from "./api.js";
+import { deviceCard, severity } from "./cards.js";
+import { badge, card, eventTable, facts, folded, h, historyLink, note, table, tone, when } from "./dom.js";
+import * as format from "./format.js";
+import { actionButton, problemLine } from "./forms.js";
+import { startRun } from "./runs.js";
+
+/** @type {Record<Verdict, [string, string]>} */
+const VERDICTS = {
+  pass: ["✓", "This node is well"],
+  warn: ["!", "This node needs a look"],
+  fail: ["✕", "This node is failing"],
+  unknown: ["?", "No verdict yet"],
+};
+const FINDINGS_SHOWN = 4;
+
+/** @param {Verdict} verdict @param {string} title @param {Content} summary @param {...Content} content */
+const banner = (verdict, title, summary, ...content) =>
+  h("section", { class: `card verdict ${tone(verdict)}`, "data-verdict": verdict },
+    h("div", { class: "headline" }, h("span", { class: "sign", "aria-hidden": "true" }, VERDICTS[verdict][0]),
+      h("div", {}, h("h1", {}, title), note(summary))),
+    content);
+
+function firstSteps() {
+  const problem = problemLine();
+  /** @param {string} title @param {string} why @param {string} command @param {Content} [more] */
+  const step = (title, why, command, more) => h("li", {}, h("h2", {}, title), note(why), h("pre", {}, command), more);
+  return banner("unknown", "Nothing is measured yet", "Three steps give this node a verdict.",
+    h("ol", { class: "steps" },
+      step("1. Measure it", "The standard suite takes about a minute on an idle node.", "nodemark run standard",
+        [actionButton("Run it now", { class: "primary" }, problem, () => startRun({ suite: "standard" })), problem]),
+      step("2. Keep measuring", "The first five good results of each figure become its baseline.",
+        "nodemark schedule set nightly '0 2 * * *' standard"),
+      step("3. Ask for the verdict", "It appears here, in /metrics, and as an exit status for scripts.",
+        "nodemark check")));
+}
+
+/** @param {Check[]} checks */
+const findings = (checks) =>
+  h("ul", { class: "findings" }, checks.map((check) =>
+    h("li", {}, badge(check.verdict), h("p", {}, check.message),
+      check.metric && h("a", { href: historyLink(check, check.metric) }, "History"))));
+
+/** @param {Health["learning"]} learning */
+function learningNote(learning) {
+  if (!learning.length) return "No result counts for health so far; those of a suite or a schedule do.";
+  const [{ results, needed }] = [...learning].sort((a, b) => b.results - a.results);
+  return `Learning the baseline: ${results} of ${needed} good results are in.`;
+}
+
+/** @param {Health} health @param {Result[]} results */
+function verdictBanner({ verdict, baseline, checks, changes, learning }, results) {
+  const troubled = checks.filter((check) => check.verdict === "warn" || check.verdict === "fail");
+  troubled.sort((a, b) => severity(b.verdict) - severity(a.verdict));
+  const [newest] = results.map((result) => result.measured_at).sort((a, b) => Date.parse(b) - Date.parse(a));
+  const tally = ["fail", "warn", "pass"].flatMap((word) => {
+    const number = checks.filter((check) => check.verdict === word).length;
+    return number ? [`${format.count(number, "check")} ${word}${number > 1 ? "" : word === "pass" ? "es" : "s"}`] : [];
+  });
+  const summary = [
+    verdict === "unknown"
+      ? learningNote(learning)
+      : `${tally.join(", ")} against ${baseline ? `the baseline “${baseline}”` : "the automatic baseline"}.`,
+    newest && [" Last measured ", when(newest), "."],
+  ];
+  const rest = troubled.slice(FINDINGS_SHOWN);
+  return banner(verdict, VERDICTS[verdict][1], summary,
+    troubled.length > 0 && findings(troubled.slice(0, FINDINGS_SHOWN)),
+    rest.length > 0 && folded(`${rest.length} more`, findings(rest)),
+    troubled.length > 0 && changes.length > 0 && table(["Changed since the baseline", "From", "To"],
+      changes.map(({ device, key, from, to }) =>
+        [device ? `${key} on ${device}` : key, format.plain(from), format.plain(to)])));
+}
+
+/** @param {string} host */
+async function load(host) {
+  /** @type {[NodeInfo, Health, Device[], Result[], {events: NodeEvent[]}]} */
+  const [node, health, devices, results, { events }] = await Promise.all([
+    get("v1/node"), get("v1/health"), getDevices(), getLatest(host), get("v1/events", { limit: 6 }),
+  ]);
+  return { environment: node.environment, probing: node.probing, health, devices, results, events };
+}
+
+/** @param {Awaited<ReturnType<typeof load>>} data */
+function render({ environment, health, devices, results, events }) {
+  // A NUMA domain is a part of the CPU, and earns a card only by being measured alone.
+  const shown = devices.filter(({ id }) =>
+    !id.startsWith("numa") || [...results, ...health.checks].some(({ device }) => device === id));
+  return [
+    results.length || health.verdict !== "unknown" ? verdictBanner(health, results) : firstSteps(),
+    h("div", { class: "devices" }, shown.map((device) => deviceCard(
+      device,
+      results.filter((result) => result.device === device.id),
+      health.checks.filter((check) => check.device === device.id)))),
+    h("div", { class: "columns" },
+      card("Recent events", events.length ? eventTable(events) : note("Nothing has changed on this node.")),
+      card("Environment", facts(environment))),
+  ];
+}
+
+/** @type {View} */
+export const overview = (page) => page.live(() => load(page.node.name), render, (data) => Boolean(data.probing));
