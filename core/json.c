@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -85,6 +86,16 @@ json_t *nm_json_textf(const char *format, ...)
         return NULL;
     json_t *value = nm_json_text(text);
     free(text);
+    return value;
+}
+
+json_t *nm_json_lower(const char *text)
+{
+    char *lower = strdup(text);
+    for (char *at = lower; at && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    json_t *value = nm_json_text(lower);
+    free(lower);
     return value;
 }
 

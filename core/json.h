@@ -28,6 +28,9 @@ json_t *nm_json_textf(const char *format, ...) NM_PRINTF(1, 2);
 json_t *nm_json_real(double value);
 json_t *nm_json_time(nm_time time);
 
+/* A string in lower case, for names that ignore it. */
+json_t *nm_json_lower(const char *text);
+
 /* Appends compact JSON, with each real in the shortest form that reads back the same. */
 void nm_json_dump(struct nm_buf *out, const json_t *value);
 

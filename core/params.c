@@ -205,6 +205,26 @@ void nm_params_variant(struct nm_buf *out, const json_t *params)
     }
 }
 
+json_t *nm_params_split(const char *text, const char *separators, struct nm_error *err)
+{
+    json_t *params = json_object();
+    while (*(text += strspn(text, separators))) {
+        int length = (int)strcspn(text, separators), name_length = (int)strcspn(text, "=");
+        if (name_length == 0 || name_length >= length) {
+            nm_error_set(err, NM_EINVAL, "a parameter is written KEY=VALUE, not \"%.*s\"", NM_MIN(length, 60),
+                         text);
+            json_decref(params);
+            return NULL;
+        }
+        json_t *name = nm_json_textf("%.*s", name_length, text);
+        json_object_set_new(params, json_string_value(name),
+                            nm_json_textf("%.*s", length - name_length - 1, text + name_length + 1));
+        json_decref(name);
+        text += length;
+    }
+    return params;
+}
+
 bool nm_params_experiment(const struct nm_benchmark *benchmark, const json_t *params)
 {
     const struct nm_param *param;

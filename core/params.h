@@ -19,6 +19,9 @@ json_t *nm_params_read(const struct nm_benchmark *benchmark, const json_t *given
 /* Appends the variant for what nm_params_read gave: "dtype=f32,effort=quick", lists joined by '+'. */
 void nm_params_variant(struct nm_buf *out, const json_t *params);
 
+/* The object that KEY=VALUE words spell, with each value as a string. With "," this reads a variant. */
+json_t *nm_params_split(const char *text, const char *separators, struct nm_error *err);
+
 /* Whether any of them makes the result an experiment. */
 bool nm_params_experiment(const struct nm_benchmark *benchmark, const json_t *params);
 

@@ -10,6 +10,8 @@
 #define NM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define NM_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define NM_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* A list of names that ends with NULL. */
+#define NM_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /* Marks a table entry that a build may leave out; its address is then NULL. */

@@ -2,5 +2,6 @@ host_sources += \
 	host/clock.c host/clock.h \
 	host/environment.c host/environment.h \
 	host/files.c host/files.h \
+	host/log.c host/log.h \
 	host/memory.c host/memory.h \
 	host/paths.c host/paths.h

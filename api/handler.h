@@ -1,0 +1,110 @@
+/* What a resource's file needs to answer a request. api/routes.c names each endpoint. */
+#ifndef NM_API_HANDLER_H
+#define NM_API_HANDLER_H
+
+#include "api/api.h"
+#include "storage/results.h"
+
+struct api_request;
+
+/* A body of any size, taken piece by piece in place of request->body. */
+struct api_upload {
+    /* After a failure the rest of the body is dropped, and the error is the answer. */
+    int (*take)(struct api_request *request, const char *bytes, size_t length, struct nm_error *err);
+    /* Called when the request ends in any way, to free request->upload. */
+    void (*finish)(struct api_request *request);
+};
+
+enum api_access {
+    API_BY_METHOD, /* GET and HEAD read; any other method needs an administrator */
+    API_OPEN,      /* shows nothing of the node, so it never needs a token */
+    API_ADMIN,
+};
+
+struct api_endpoint {
+    /* Sets the answer and returns 0, or returns -1 and err becomes a problem document. */
+    int (*handle)(struct api_request *request, struct nm_error *err);
+    const char *const *query; /* the keys allowed, ending with NULL; NULL for none */
+    enum api_access access;
+    /* The answer depends on the URL and the daemon's state alone: it is reused until something changes, for
+     * some seconds at most, and has an ETag. */
+    bool cached;
+    const struct api_upload *upload;
+};
+
+/* A body that is written while it is sent. */
+struct api_stream {
+    /* Appends more; appending nothing ends the body, and -1 breaks the connection. */
+    int (*more)(void *state, struct nm_buf *out, struct nm_error *err);
+    void (*destroy)(void *state);
+    void *state;
+};
+
+struct api_request {
+    struct api *api;
+    struct store *store;
+    const struct api_ops *ops;
+    json_t *settings;
+    const char *host; /* this node's name */
+    const char *path;
+    const char *name; /* what stands for {id} or {name} in the route, decoded */
+    json_t *query;    /* strings, by key */
+    json_t *body;     /* of a POST or PUT; {} if there was none */
+    void *upload;
+
+    /* The answer. Write to `out` and set `content_type`, or use api_reply. */
+    unsigned status; /* starts as 200 */
+    const char *content_type;
+    struct nm_buf out;
+    struct api_stream stream;
+    int file; /* a descriptor to send and close, or -1 */
+    json_t *headers;
+
+    int socket;
+    json_t *kept;
+};
+
+#define API_JSON "application/json"
+#define API_TEXT "text/plain; charset=utf-8"
+#define API_CSV "text/csv; charset=utf-8"
+#define API_SVG "image/svg+xml"
+
+/* Answers with a document, and takes the reference. NULL, from a call that filled err, gives -1. */
+int api_reply(struct api_request *request, json_t *document);
+void api_header(struct api_request *request, const char *name, const char *format, ...) NM_PRINTF(3, 4);
+
+/* Takes a reference, which may be NULL, and drops it when the request ends. Returns `value`. */
+json_t *api_keep(struct api_request *request, json_t *value);
+
+/* The inventory, and the device that `name` means (NM_ENOTFOUND); both last as long as the request. */
+json_t *api_devices(struct api_request *request);
+json_t *api_device(struct api_request *request, const char *name, struct nm_error *err);
+/* The id for a name in a filter, which may be that of a device that is gone or on another host. */
+const char *api_device_id(struct api_request *request, const char *name);
+
+/* The route's {id} as a number; anything else is NM_ENOTFOUND. */
+int api_path_id(struct api_request *request, const char *what, int64_t *id, struct nm_error *err);
+
+/* Query readers leave *value alone where the key is absent. */
+const char *api_query(const struct api_request *request, const char *key);
+int api_query_bool(const struct api_request *request, const char *key, bool *value, struct nm_error *err);
+int api_query_time(const struct api_request *request, const char *key, nm_time *value, struct nm_error *err);
+int api_query_int(const struct api_request *request, const char *key, int64_t min, int64_t max,
+                  int64_t *value, struct nm_error *err);
+/* The index of the value in `choices`, 0 where the key is absent, or -1. */
+int api_query_choice(const struct api_request *request, const char *key, const char *const *choices,
+                     struct nm_error *err);
+/* `limit`: 100 by default, 1,000 at most. */
+int api_query_limit(const struct api_request *request, int64_t *limit, struct nm_error *err);
+
+/* The keys that api_query_filter reads. */
+#define API_FILTER_KEYS "benchmark", "device", "variant", "method", "host", "status", "since", "until"
+int api_query_filter(struct api_request *request, struct store_filter *filter, struct nm_error *err);
+
+/* Calls `done` now and after each change, until it returns 1 or -1, the time is up, the client leaves or the
+ * server stops. Returns what `done` last did. */
+int api_wait(struct api_request *request, double seconds,
+             int (*done)(struct api_request *request, void *context, struct nm_error *err), void *context,
+             struct nm_error *err);
+
+#endif

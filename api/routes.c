@@ -1,0 +1,113 @@
+#include "api/routes.h"
+
+extern const struct api_endpoint api_get_healthz NM_WEAK, api_get_node NM_WEAK, api_get_devices NM_WEAK,
+    api_get_device NM_WEAK, api_get_roofline NM_WEAK, api_get_model NM_WEAK, api_get_lookup NM_WEAK,
+    api_get_predict NM_WEAK, api_get_topology NM_WEAK, api_get_benchmarks NM_WEAK, api_get_suites NM_WEAK,
+    api_get_runs NM_WEAK, api_post_run NM_WEAK, api_get_run NM_WEAK, api_delete_run NM_WEAK,
+    api_get_results NM_WEAK, api_get_latest NM_WEAK, api_get_result NM_WEAK, api_get_series NM_WEAK,
+    api_get_tolerance NM_WEAK, api_get_schedules NM_WEAK, api_get_schedule NM_WEAK, api_put_schedule NM_WEAK,
+    api_delete_schedule NM_WEAK, api_get_cron NM_WEAK, api_get_holds NM_WEAK, api_get_hold NM_WEAK,
+    api_put_hold NM_WEAK, api_delete_hold NM_WEAK, api_get_baselines NM_WEAK, api_post_baseline NM_WEAK,
+    api_get_baseline NM_WEAK, api_put_baseline NM_WEAK, api_delete_baseline NM_WEAK, api_get_health NM_WEAK,
+    api_post_acknowledge NM_WEAK, api_get_events NM_WEAK, api_get_export NM_WEAK, api_post_import NM_WEAK,
+    api_get_backup NM_WEAK, api_get_metrics NM_WEAK, api_get_openapi NM_WEAK, api_get_dashboard NM_WEAK,
+    api_get_asset NM_WEAK;
+
+/* The first that matches wins, so a fixed path stands before a pattern that covers it. */
+static const struct {
+    const char *method, *path;
+    const struct api_endpoint *endpoint;
+} routes[] = {
+    {"GET", "/healthz", &api_get_healthz},
+    {"GET", "/v1/node", &api_get_node},
+    {"GET", "/v1/devices", &api_get_devices},
+    {"GET", "/v1/devices/{id}", &api_get_device},
+    {"GET", "/v1/devices/{id}/roofline", &api_get_roofline},
+    {"GET", "/v1/devices/{id}/model", &api_get_model},
+    {"GET", "/v1/devices/{id}/model/lookup", &api_get_lookup},
+    {"GET", "/v1/devices/{id}/model/predict", &api_get_predict},
+    {"GET", "/v1/topology", &api_get_topology},
+    {"GET", "/v1/benchmarks", &api_get_benchmarks},
+    {"GET", "/v1/suites", &api_get_suites},
+    {"GET", "/v1/runs", &api_get_runs},
+    {"POST", "/v1/runs", &api_post_run},
+    {"GET", "/v1/runs/{id}", &api_get_run},
+    {"DELETE", "/v1/runs/{id}", &api_delete_run},
+    {"GET", "/v1/results", &api_get_results},
+    {"GET", "/v1/results/latest", &api_get_latest},
+    {"GET", "/v1/results/{id}", &api_get_result},
+    {"GET", "/v1/series", &api_get_series},
+    {"GET", "/v1/tolerance", &api_get_tolerance},
+    {"GET", "/v1/schedules", &api_get_schedules},
+    {"GET", "/v1/schedules/{name}", &api_get_schedule},
+    {"PUT", "/v1/schedules/{name}", &api_put_schedule},
+    {"DELETE", "/v1/schedules/{name}", &api_delete_schedule},
+    {"GET", "/v1/cron", &api_get_cron},
+    {"GET", "/v1/holds", &api_get_holds},
+    {"GET", "/v1/holds/{name}", &api_get_hold},
+    {"PUT", "/v1/holds/{name}", &api_put_hold},
+    {"DELETE", "/v1/holds/{name}", &api_delete_hold},
+    {"GET", "/v1/baselines", &api_get_baselines},
+    {"POST", "/v1/baselines", &api_post_baseline},
+    {"GET", "/v1/baselines/{name}", &api_get_baseline},
+    {"PUT", "/v1/baselines/{name}", &api_put_baseline},
+    {"DELETE", "/v1/baselines/{name}", &api_delete_baseline},
+    {"GET", "/v1/health", &api_get_health},
+    {"POST", "/v1/health/acknowledge", &api_post_acknowledge},
+    {"GET", "/v1/events", &api_get_events},
+    {"GET", "/v1/export", &api_get_export},
+    {"POST", "/v1/import", &api_post_import},
+    {"GET", "/v1/backup", &api_get_backup},
+    {"GET", "/metrics", &api_get_metrics},
+    {"GET", "/openapi.json", &api_get_openapi},
+    {"GET", "/", &api_get_dashboard},
+    {"GET", "/assets/{name}", &api_get_asset},
+};
+
+/* A trailing slash is forgiven. */
+static bool matches(const char *pattern, const char *path, const char **name, size_t *length)
+{
+    const char *place = strchr(pattern, '{');
+    *length = 0;
+    *name = path;
+    if (place) {
+        if (strncmp(pattern, path, (size_t)(place - pattern)) != 0)
+            return false;
+        *name = path + (place - pattern);
+        *length = strcspn(*name, "/");
+        pattern = strchr(place, '}') + 1;
+        path = *name + *length;
+    }
+    if ((place && !*length) || !nm_starts_with(path, pattern))
+        return false;
+    path += strlen(pattern);
+    return !*path || nm_streq(path, "/");
+}
+
+const struct api_endpoint *api_route(const char *method, const char *path, struct nm_buf *name,
+                                     struct nm_buf *allowed)
+{
+    for (size_t i = 0; i < NM_COUNT(routes); i++) {
+        const char *start;
+        size_t length;
+        if (!routes[i].endpoint || !matches(routes[i].path, path, &start, &length))
+            continue;
+        bool get = nm_streq(routes[i].method, "GET");
+        if (nm_streq(method, routes[i].method) || (get && nm_streq(method, "HEAD"))) {
+            if (length)
+                nm_buf_add(name, start, length);
+            return routes[i].endpoint;
+        }
+        if (!strstr(nm_buf_text(allowed), routes[i].method))
+            nm_buf_printf(allowed, "%s%s%s", allowed->length ? ", " : "", routes[i].method,
+                          get ? ", HEAD" : "");
+    }
+    return NULL;
+}
+
+void api_list_routes(FILE *out)
+{
+    for (size_t i = 0; i < NM_COUNT(routes); i++)
+        if (routes[i].endpoint)
+            fprintf(out, "%s %s\n", routes[i].method, routes[i].path);
+}

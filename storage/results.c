@@ -1,0 +1,204 @@
+#include "storage/results.h"
+
+#include "storage/sql.h"
+
+/* A WHERE clause in the making, with the values for its places. */
+struct query {
+    struct nm_buf sql;
+    json_t *values;
+};
+
+static void match_text(struct query *query, const char *condition, const char *value)
+{
+    if (!value)
+        return;
+    nm_buf_printf(&query->sql, " AND %s", condition);
+    json_array_append_new(query->values, nm_json_text(value));
+}
+
+static void match_number(struct query *query, const char *condition, bool wanted, int64_t value)
+{
+    if (!wanted)
+        return;
+    nm_buf_printf(&query->sql, " AND %s", condition);
+    json_array_append_new(query->values, json_integer(value));
+}
+
+static void match_series(struct query *query, const struct store_filter *filter)
+{
+    match_text(query, "host = ?", filter->host);
+    match_text(query, "device = ?", filter->device);
+    match_text(query, "benchmark = ?", filter->benchmark);
+    match_text(query, "variant = ?", filter->variant);
+    match_number(query, "method = ?", filter->has_method, filter->method);
+}
+
+static void match_period(struct query *query, const struct store_filter *filter)
+{
+    match_number(query, "measured_at >= ?", filter->since, filter->since);
+    match_number(query, "measured_at <= ?", filter->until, filter->until);
+}
+
+/* Picks the ids first, so that SQLite sorts no documents. */
+static void select_ids(struct query *query, const struct store_filter *filter, const char *order)
+{
+    nm_buf_puts(&query->sql, "SELECT id FROM results WHERE 1");
+    if (filter->latest) {
+        nm_buf_puts(&query->sql, " AND id IN (SELECT (SELECT id FROM results WHERE series = series.id"
+                                 " AND status IN ('ok', 'failed')");
+        match_period(query, filter);
+        nm_buf_puts(&query->sql, " ORDER BY measured_at DESC LIMIT 1) FROM series WHERE 1");
+        match_series(query, filter);
+        nm_buf_puts(&query->sql, ")");
+    } else {
+        match_period(query, filter);
+        if (filter->host || filter->device || filter->benchmark || filter->variant || filter->has_method) {
+            nm_buf_puts(&query->sql, " AND series IN (SELECT id FROM series WHERE 1");
+            match_series(query, filter);
+            nm_buf_puts(&query->sql, ")");
+        }
+    }
+    match_text(query, "status = ?", filter->status);
+    match_number(query, "id = ?", filter->id, filter->id);
+    match_number(query, "run = ?", filter->run, filter->run);
+    if (filter->cursor_id) {
+        nm_buf_printf(&query->sql, " AND (measured_at, id) %s (?, ?)", filter->oldest_first ? ">" : "<");
+        json_array_append_new(query->values, json_integer(filter->cursor_time));
+        json_array_append_new(query->values, json_integer(filter->cursor_id));
+    }
+    /* Left to itself, SQLite would walk the whole time index to spare sorting a few rows. */
+    nm_buf_printf(&query->sql, " ORDER BY %smeasured_at %s, id %s LIMIT ?",
+                  filter->latest || filter->run ? "+" : "", order, order);
+    json_array_append_new(query->values, json_integer(filter->limit ? filter->limit : -1));
+}
+
+static void add_bulk(json_t *result, const json_t *bulk)
+{
+    const char *name;
+    json_t *samples, *tables = json_object_get(bulk, "tables");
+    json_object_foreach (json_object_get(bulk, "samples"), name, samples)
+        json_object_set(json_object_get(json_object_get(result, "metrics"), name), "samples", samples);
+    json_object_set_new(result, "tables", tables ? json_incref(tables) : json_object());
+}
+
+struct reading {
+    struct store *store;
+    bool full;
+    store_visitor *visit;
+    void *context;
+};
+
+static int read_result(json_t *picked, void *context, struct nm_error *err)
+{
+    static const char document[] =
+        "SELECT r.id, run, host, benchmark, device, variant, method, status, reason,"
+        " CASE WHEN excluded IS NOT NULL OR status = 'failed' THEN excluded"
+        "      WHEN NOT EXISTS (SELECT 1 FROM watched_series WHERE id = r.series) THEN 'unwatched' END AS "
+        "excluded,"
+        " measured_at, duration_seconds, summary AS \"summary:json\","
+        " (SELECT bulk FROM result_bulk WHERE ? AND result = r.id) AS \"bulk:json\""
+        " FROM result_rows r JOIN series ON series.id = r.series WHERE r.id = ?";
+    const struct reading *reading = context;
+    json_t *result = sql_row(reading->store, err, document, "iI", reading->full, nm_json_int(picked, "id"));
+    if (!result)
+        return -1;
+    json_object_set_new(result, "counts_for_health", json_boolean(!nm_json_has(result, "excluded")));
+    json_object_update(result, json_object_get(result, "summary"));
+    if (reading->full)
+        add_bulk(result, json_object_get(result, "bulk"));
+    json_object_del(result, "summary");
+    json_object_del(result, "bulk");
+    int status = reading->visit(result, reading->context, err);
+    json_decref(result);
+    return status;
+}
+
+int store_results_each(struct store *store, const struct store_filter *filter, store_visitor *visit,
+                       void *context, struct nm_error *err)
+{
+    struct query query = {.values = json_array()};
+    struct reading reading = {.store = store, .full = filter->full, .visit = visit, .context = context};
+    select_ids(&query, filter, filter->oldest_first ? "ASC" : "DESC");
+    int status = query.sql.failed
+                     ? nm_fail_memory(err)
+                     : sql_each(store, read_result, &reading, err, query.sql.data, "J", query.values);
+    nm_buf_free(&query.sql);
+    json_decref(query.values);
+    return status;
+}
+
+json_t *store_results(struct store *store, const struct store_filter *filter, struct nm_error *err)
+{
+    json_t *results = json_array();
+    if (store_results_each(store, filter, store_collect, results, err) == 0)
+        return results;
+    json_decref(results);
+    return NULL;
+}
+
+static int64_t find_or_add_series(struct store *store, const json_t *result, struct nm_error *err)
+{
+    static const char *const statements[] = {
+        "SELECT id FROM series WHERE host = ? AND device = ? AND benchmark = ? AND variant = ? AND method = "
+        "?",
+        "INSERT INTO series (host, device, benchmark, variant, method) VALUES (?, ?, ?, ?, ?) RETURNING id"};
+    int64_t id = 0;
+    for (size_t i = 0; id == 0 && i < NM_COUNT(statements); i++)
+        id = sql_integer(store, err, statements[i], "ssssI", nm_json_str(result, "host"),
+                         nm_json_str(result, "device"), nm_json_str(result, "benchmark"),
+                         nm_json_str(result, "variant"), nm_json_int(result, "method"));
+    return id;
+}
+
+/* Parts a result into its summary and its bulk, which is NULL if it has no samples or tables. */
+static json_t *split(const json_t *result, json_t **bulk)
+{
+    json_t *figures = json_object(), *samples = json_object(), *tables = json_object_get(result, "tables"),
+           *metric;
+    const char *name;
+    json_object_foreach (json_object_get(result, "metrics"), name, metric) {
+        json_t *figure = json_copy(metric);
+        if (nm_json_has(figure, "samples"))
+            json_object_set(samples, name, json_object_get(figure, "samples"));
+        json_object_del(figure, "samples");
+        json_object_set_new(figures, name, figure);
+    }
+    bool has_bulk = json_object_size(samples) || json_object_size(tables);
+    *bulk = has_bulk ? json_pack("{s:O, s:O*}", "samples", samples, "tables", tables) : NULL;
+    json_decref(samples);
+    return json_pack("{s:O*, s:o, s:O*, s:O*}", "params", json_object_get(result, "params"), "metrics",
+                     figures, "details", json_object_get(result, "details"), "environment",
+                     json_object_get(result, "environment"));
+}
+
+static int insert(struct store *store, const json_t *result, int64_t run, int64_t import,
+                  struct nm_error *err)
+{
+    static const char add_row[] =
+        "INSERT INTO result_rows (run, import, series, status, reason, measured_at, duration_seconds, "
+        "excluded,"
+        " uuid, summary) VALUES (nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, nullif(?, -1), ?, ?, ?)"
+        " ON CONFLICT DO NOTHING RETURNING id";
+    int64_t series = find_or_add_series(store, result, err);
+    if (series < 0)
+        return -1;
+    json_t *bulk, *summary = split(result, &bulk);
+    double duration = nm_json_has(result, "duration_seconds") ? nm_json_num(result, "duration_seconds") : -1;
+    int64_t id = sql_integer(store, err, add_row, "IIIssIfssj", run, import, series,
+                             nm_json_str(result, "status"), nm_json_str(result, "reason"),
+                             nm_json_when(result, "measured_at"), duration, nm_json_str(result, "excluded"),
+                             nm_json_str(json_object_get(result, "environment"), "uuid"), summary);
+    if (id > 0 && bulk && sql_exec(store, err, "INSERT INTO result_bulk VALUES (?, ?)", "Ij", id, bulk) < 0)
+        id = -1;
+    json_decref(summary);
+    json_decref(bulk);
+    return id < 0 ? -1 : id > 0;
+}
+
+int store_result_add(struct store *store, const json_t *result, int64_t run, int64_t import,
+                     struct nm_error *err)
+{
+    if (store_begin(store, STORE_WRITE, err) < 0)
+        return -1;
+    return store_end(store, insert(store, result, run, import, err), err);
+}

@@ -1,0 +1,32 @@
+/* Stored results. They go in and come out as the API's documents. */
+#ifndef NM_STORAGE_RESULTS_H
+#define NM_STORAGE_RESULTS_H
+
+#include "storage/store.h"
+
+/* A member that is NULL, 0 or false does not filter. */
+struct store_filter {
+    const char *host, *device, *benchmark, *variant, *status;
+    bool has_method;
+    int64_t method;
+    int64_t id, run;
+    nm_time since, until; /* both inclusive */
+    bool latest;          /* only each series' newest that is ok or failed */
+    bool oldest_first;
+    nm_time cursor_time; /* only what follows this result, in the order given */
+    int64_t cursor_id;
+    int64_t limit;
+    bool full; /* with samples and tables */
+};
+
+/* Newest first, by measured_at. */
+int store_results_each(struct store *store, const struct store_filter *filter, store_visitor *visit,
+                       void *context, struct nm_error *err);
+json_t *store_results(struct store *store, const struct store_filter *filter, struct nm_error *err);
+
+/* Stores a result of run `run` or, with a run of 0, of the unfinished import `import`. Returns 1, or 0 if
+ * its series already has a result at that time. */
+int store_result_add(struct store *store, const json_t *result, int64_t run, int64_t import,
+                     struct nm_error *err);
+
+#endif

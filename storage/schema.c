@@ -1,0 +1,155 @@
+#include "storage/schema.h"
+
+#include "core/request.h"
+#include "storage/connection.h"
+
+#include <stdio.h>
+
+#define APPLICATION_ID 0x6e6d726b /* "nmrk" */
+
+extern const char store_health_schema[] NM_WEAK;
+
+/* Times are microseconds since 1970. A result's summary holds its params, details, environment and figures;
+ * its samples and tables are apart, in result_bulk, where lists need not read them and retention can thin
+ * them. Rows of an unfinished import are in result_rows but not in the view `results`. */
+static const char version_1[] =
+    "CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, state TEXT NOT NULL, reason TEXT,"
+    "  trigger TEXT NOT NULL, request TEXT NOT NULL, progress REAL NOT NULL DEFAULT 0,"
+    "  created_at INTEGER NOT NULL, started_at INTEGER, finished_at INTEGER);"
+    "CREATE INDEX runs_by_state ON runs (state, id);"
+    "CREATE TABLE series (id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, device TEXT NOT NULL,"
+    "  benchmark TEXT NOT NULL, variant TEXT NOT NULL, method INTEGER NOT NULL,"
+    "  UNIQUE (host, device, benchmark, variant, method));"
+    "CREATE TABLE result_rows (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, series INTEGER NOT NULL,"
+    "  status TEXT NOT NULL, reason TEXT, measured_at INTEGER NOT NULL, duration_seconds REAL, excluded TEXT,"
+    "  uuid TEXT, import INTEGER, summary TEXT NOT NULL, UNIQUE (series, measured_at));"
+    "CREATE INDEX results_by_time ON result_rows (measured_at);"
+    "CREATE INDEX results_by_run ON result_rows (run) WHERE run IS NOT NULL;"
+    "CREATE TABLE result_bulk (result INTEGER PRIMARY KEY REFERENCES result_rows ON DELETE CASCADE,"
+    "  bulk TEXT NOT NULL);"
+    "CREATE TABLE pending_imports (id INTEGER PRIMARY KEY AUTOINCREMENT, after_result INTEGER NOT NULL,"
+    "  after_series INTEGER NOT NULL);"
+    "CREATE VIEW results AS SELECT *, import IS NOT NULL AS imported FROM result_rows"
+    "  WHERE import IS NULL OR import NOT IN (SELECT id FROM pending_imports);"
+    "CREATE TABLE schedules (name TEXT PRIMARY KEY, cron TEXT NOT NULL, jitter_seconds INTEGER NOT NULL,"
+    "  request TEXT NOT NULL, source TEXT NOT NULL, handled_until INTEGER NOT NULL,"
+    "  retrying INTEGER NOT NULL DEFAULT 0);"
+    "CREATE TABLE schedule_steps (schedule TEXT NOT NULL REFERENCES schedules ON DELETE CASCADE,"
+    "  benchmark TEXT NOT NULL, variant TEXT NOT NULL);"
+    "CREATE TABLE holds (name TEXT PRIMARY KEY, hold TEXT NOT NULL);";
+
+/* Entry N leads from version N to N + 1. A released entry never changes: add another. */
+static const char *const migrations[][2] = {
+    {version_1, store_health_schema},
+};
+
+#define SCHEMA_VERSION ((int)NM_COUNT(migrations))
+
+static int refuse_newer(const char *path, int version, struct nm_error *err)
+{
+    if (version >= 0 && version <= SCHEMA_VERSION)
+        return 0;
+    return nm_fail(
+        err, NM_EINVAL,
+        "%s has schema version %d, from a newer nodemark; this one reads up to %d. Upgrade nodemark, "
+        "or use another state directory",
+        path, version, SCHEMA_VERSION);
+}
+
+static int big_endian(const unsigned char *bytes)
+{
+    return (int)((uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3]);
+}
+
+int schema_check_file(const char *path, struct nm_error *err)
+{
+    unsigned char header[100] = {0};
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(header, 1, sizeof header, file) : 0;
+    if (file)
+        fclose(file);
+    if (length == 0)
+        return 0;
+    if (memcmp(header, "SQLite format 3", 16) != 0)
+        return nm_fail(err, NM_EINVAL, "%s is corrupt or not a database; move it away, or restore a backup",
+                       path);
+    if (big_endian(header + 68) != APPLICATION_ID)
+        return nm_fail(err, NM_EINVAL,
+                       "%s is not a nodemark database; move it away, or use another state directory", path);
+    return refuse_newer(path, big_endian(header + 60), err);
+}
+
+static int read_version(sqlite3 *db, int *version, struct nm_error *err)
+{
+    sqlite3_stmt *statement = NULL;
+    bool read = sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &statement, NULL) == SQLITE_OK &&
+                sqlite3_step(statement) == SQLITE_ROW;
+    int status = read ? 0 : connection_fail(db, err);
+    *version = read ? sqlite3_column_int(statement, 0) : 0;
+    sqlite3_finalize(statement);
+    return status;
+}
+
+int schema_migrate(sqlite3 *db, const char *path, struct nm_error *err)
+{
+    int version;
+    if (read_version(db, &version, err) < 0 || refuse_newer(path, version, err) < 0)
+        return -1;
+    if (version == SCHEMA_VERSION)
+        return 0;
+    struct nm_buf script = {0};
+    nm_buf_puts(&script, version ? "BEGIN IMMEDIATE;" : "PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE;");
+    for (; version < SCHEMA_VERSION; version++)
+        for (size_t part = 0; part < NM_COUNT(migrations[0]) && migrations[version][part]; part++)
+            nm_buf_puts(&script, migrations[version][part]);
+    nm_buf_puts(&script, "CREATE TABLE IF NOT EXISTS pinned_series (device, benchmark, variant, method);");
+    nm_buf_printf(&script, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;", APPLICATION_ID,
+                  SCHEMA_VERSION);
+    int status = script.failed ? nm_fail_memory(err) : connection_run(db, script.data, err);
+    nm_buf_free(&script);
+    return status;
+}
+
+static void current_method(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const struct nm_benchmark *benchmark =
+        nm_benchmark_find((const char *)sqlite3_value_text(values[0]), NULL);
+    if (benchmark)
+        sqlite3_result_int(context, benchmark->method);
+}
+
+static int list_suite_steps(sqlite3 *db, struct nm_error *err)
+{
+    int status = 0;
+    for (size_t i = 0; nm_suite_at(i); i++) {
+        json_t *request = json_pack("{s:s}", "suite", nm_suite_at(i)->name);
+        json_t *steps = nm_request_steps(request, err), *step;
+        size_t s;
+        json_array_foreach (steps, s, step) {
+            char *insert = sqlite3_mprintf("INSERT OR IGNORE INTO suite_steps VALUES (%Q, %Q)",
+                                           nm_json_str(step, "benchmark"), nm_json_str(step, "variant"));
+            status |= insert ? connection_run(db, insert, err) : nm_fail_memory(err);
+            sqlite3_free(insert);
+        }
+        status |= steps ? 0 : -1;
+        json_decref(steps);
+        json_decref(request);
+    }
+    return status;
+}
+
+int schema_attach(sqlite3 *db, struct nm_error *err)
+{
+    static const char views[] =
+        "CREATE TEMP TABLE suite_steps (benchmark, variant, PRIMARY KEY (benchmark, variant));"
+        "CREATE TEMP VIEW watched_series AS SELECT * FROM series s WHERE method = current_method(benchmark)"
+        "  AND (EXISTS (SELECT 1 FROM suite_steps WHERE benchmark = s.benchmark AND variant = s.variant)"
+        "    OR EXISTS (SELECT 1 FROM schedule_steps WHERE benchmark = s.benchmark AND variant = s.variant)"
+        "    OR EXISTS (SELECT 1 FROM pinned_series WHERE device = s.device AND benchmark = s.benchmark"
+        "               AND variant = s.variant AND method = s.method));";
+    if (sqlite3_create_function(db, "current_method", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
+                                current_method, NULL, NULL) != SQLITE_OK)
+        return connection_fail(db, err);
+    return connection_run(db, views, err) < 0 ? -1 : list_suite_steps(db, err);
+}

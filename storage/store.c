@@ -1,0 +1,224 @@
+#include "storage/store.h"
+
+#include "host/files.h"
+#include "storage/connection.h"
+#include "storage/schema.h"
+#include "storage/sql.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/statfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BUSY_MILLISECONDS 3000
+#define WRITER_WAIT_SECONDS 20
+
+static _Thread_local struct connection *current;
+
+struct connection *connection_current(void)
+{
+    return current;
+}
+
+int connection_fail(sqlite3 *db, struct nm_error *err)
+{
+    int code = sqlite3_errcode(db) & 0xff, system_error = sqlite3_system_errno(db);
+    bool no_space = system_error == ENOSPC || system_error == EDQUOT || system_error == EFBIG;
+    if (code == SQLITE_FULL || (no_space && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)))
+        return nm_fail(err, NM_EFULL, "the disk that holds the database is full; free some space");
+    if (code == SQLITE_BUSY || code == SQLITE_LOCKED)
+        return nm_fail(err, NM_EUNAVAILABLE, "the database is locked by another program");
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        return nm_fail(err, NM_EINTERNAL, "the database is corrupt (%s); restore a backup",
+                       sqlite3_errmsg(db));
+    return nm_fail(err, NM_EINTERNAL, "database: %s", sqlite3_errmsg(db));
+}
+
+int connection_run(sqlite3 *db, const char *script, struct nm_error *err)
+{
+    return sqlite3_exec(db, script, NULL, NULL, NULL) == SQLITE_OK ? 0 : connection_fail(db, err);
+}
+
+/* A write-ahead log needs shared memory that network file systems do not give. */
+static bool on_network(const char *path)
+{
+    static const uint32_t types[] = {0x6969 /* NFS */,        0x0bd00bd0 /* Lustre */,
+                                     0x47504653 /* GPFS */,   0x19830326 /* BeeGFS */,
+                                     0x00c36400 /* CephFS */, 0xff534d42 /* CIFS */,
+                                     0xfe534d42 /* SMB2 */,   0xaad7aaea /* PanFS */,
+                                     0x65735546 /* FUSE */,   0x01021997 /* 9P */};
+    struct statfs system;
+    if (statfs(path, &system) < 0)
+        return false;
+    for (size_t i = 0; i < NM_COUNT(types); i++)
+        if ((uint32_t)system.f_type == types[i])
+            return true;
+    return false;
+}
+
+static int open_connection(struct connection *connection, const char *path, struct nm_error *err)
+{
+    if (sqlite3_open_v2(path, &connection->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK)
+        return connection_fail(connection->db, err);
+    sqlite3_busy_timeout(connection->db, BUSY_MILLISECONDS);
+    return 0;
+}
+
+static int configure(struct connection *connection, struct nm_error *err)
+{
+    static const char pragmas[] =
+        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -1024;"
+        "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 256;"
+        "PRAGMA journal_size_limit = 1048576;";
+    return connection_run(connection->db, pragmas, err) < 0 ? -1 : schema_attach(connection->db, err);
+}
+
+/* The tables are made before the log is turned on, so the file's own header always says whose it is. */
+static int open_writer(struct store *store, struct nm_error *err)
+{
+    if (open_connection(&store->writer, store->path, err) < 0)
+        return -1;
+    sqlite3 *db = store->writer.db;
+    if (sqlite3_db_readonly(db, "main") == 1)
+        return nm_fail(err, NM_EINTERNAL, "it is not writable");
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (schema_migrate(db, store->path, err) < 0)
+        return -1;
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    if (connection_run(
+            db, on_network(store->path) ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL",
+            err) < 0)
+        return -1;
+    return configure(&store->writer, err);
+}
+
+static int open_all(struct store *store, struct nm_error *err)
+{
+    int fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return host_fail(err, "open", store->path);
+    close(fd);
+    if (schema_check_file(store->path, err) < 0)
+        return -1;
+    int status = open_writer(store, err);
+    for (size_t i = 0; status == 0 && i < STORE_READERS; i++)
+        status = open_connection(&store->readers[i], store->path, err) < 0
+                     ? -1
+                     : configure(&store->readers[i], err);
+    return status < 0 ? nm_fail(err, err->kind, "cannot open %s: %s", store->path, err->message) : 0;
+}
+
+struct store *store_open(const char *path, struct nm_error *err)
+{
+    struct store *store = calloc(1, sizeof *store);
+    if (!store || !(store->path = strdup(path))) {
+        free(store);
+        (void)nm_fail_memory(err);
+        return NULL;
+    }
+    pthread_mutex_init(&store->writer.lock, NULL);
+    for (size_t i = 0; i < STORE_READERS; i++)
+        pthread_mutex_init(&store->readers[i].lock, NULL);
+    if (open_all(store, err) < 0) {
+        store_close(store);
+        return NULL;
+    }
+    return store;
+}
+
+static void close_connection(struct connection *connection)
+{
+    for (size_t i = 0; i < STORE_STATEMENTS; i++)
+        sqlite3_finalize(connection->statements[i]);
+    sqlite3_close(connection->db);
+    pthread_mutex_destroy(&connection->lock);
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    for (size_t i = 0; i < STORE_READERS; i++)
+        close_connection(&store->readers[i]);
+    close_connection(&store->writer);
+    free(store->path);
+    free(store);
+}
+
+static struct connection *take_reader(struct store *store)
+{
+    for (size_t i = 1; i < STORE_READERS; i++)
+        if (pthread_mutex_trylock(&store->readers[i].lock) == 0)
+            return &store->readers[i];
+    pthread_mutex_lock(&store->readers[0].lock);
+    return &store->readers[0];
+}
+
+/* While another program holds the file, each writer in the line waits its turn for nothing; cut that short.
+ */
+static struct connection *take_writer(struct store *store)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += WRITER_WAIT_SECONDS;
+    return pthread_mutex_timedlock(&store->writer.lock, &limit) == 0 ? &store->writer : NULL;
+}
+
+int store_begin(struct store *store, enum store_access access, struct nm_error *err)
+{
+    if (current) {
+        if (access == STORE_WRITE && current != &store->writer)
+            return nm_fail(err, NM_EINTERNAL, "a write began inside a read");
+        if (sqlite3_get_autocommit(current->db))
+            return nm_fail(err, NM_EUNAVAILABLE, "the database gave up a transaction");
+        if (connection_run(current->db, "SAVEPOINT nested", err) < 0)
+            return -1;
+        current->depth++;
+        return 0;
+    }
+    struct connection *connection = access == STORE_WRITE ? take_writer(store) : take_reader(store);
+    if (!connection)
+        return nm_fail(err, NM_EUNAVAILABLE, "the database is locked, or busy with other writes");
+    if (connection_run(connection->db, access == STORE_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", err) < 0) {
+        pthread_mutex_unlock(&connection->lock);
+        return -1;
+    }
+    current = connection;
+    return 0;
+}
+
+int store_end(struct store *store, int status, struct nm_error *err)
+{
+    struct connection *connection = current;
+    bool nested = connection->depth > 0;
+    if (status >= 0 && sqlite3_get_autocommit(connection->db))
+        status = nm_fail(err, NM_EUNAVAILABLE, "the database gave up a transaction");
+    if (status >= 0 && connection_run(connection->db, nested ? "RELEASE nested" : "COMMIT", err) < 0)
+        status = -1;
+    if (status < 0)
+        connection_run(connection->db, nested ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK", NULL);
+    if (nested) {
+        connection->depth--;
+        return status;
+    }
+    if (connection == &store->writer && status >= 0)
+        store->generation++;
+    current = NULL;
+    pthread_mutex_unlock(&connection->lock);
+    return status;
+}
+
+uint64_t store_generation(struct store *store)
+{
+    return store->generation;
+}
+
+int store_check(struct store *store, struct nm_error *err)
+{
+    static const char newest[] = "SELECT max(ifnull((SELECT max(id) FROM runs), 0),"
+                                 " ifnull((SELECT max(id) FROM result_rows), 0))";
+    return sql_integer(store, err, newest, "") < 0 ? -1 : 0;
+}

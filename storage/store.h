@@ -1,0 +1,33 @@
+/* The database. Any thread may call any store_ function; readers never wait for a writer. */
+#ifndef NM_STORAGE_STORE_H
+#define NM_STORAGE_STORE_H
+
+#include "core/json.h"
+
+struct store;
+
+/* Opens or creates the file and brings its schema up to date. Another program's database, or that of a
+ * newer nodemark, is refused untouched. */
+struct store *store_open(const char *path, struct nm_error *err);
+void store_close(struct store *store);
+
+enum store_access { STORE_READ, STORE_WRITE };
+
+/* Makes this thread's store_ calls one transaction, up to store_end. Transactions nest, but a write cannot
+ * begin inside a read. */
+int store_begin(struct store *store, enum store_access access, struct nm_error *err);
+/* Commits unless `status` is negative. Returns `status`, or -1 if the commit failed. */
+int store_end(struct store *store, int status, struct nm_error *err);
+
+/* Called with each row or document, which it borrows. It returns 0 to go on, 1 to stop, or -1. */
+typedef int store_visitor(json_t *row, void *context, struct nm_error *err);
+/* The visitor that appends to an array. */
+int store_collect(json_t *row, void *array, struct nm_error *err);
+
+/* A number that grows with every commit, for caches. */
+uint64_t store_generation(struct store *store);
+
+/* Whether the database can be read. */
+int store_check(struct store *store, struct nm_error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* Keeping the database small, and safe. */
+#ifndef NM_STORAGE_UPKEEP_H
+#define NM_STORAGE_UPKEEP_H
+
+#include "storage/store.h"
+
+/* Fails with NM_EFULL unless both `max_bytes` and the disk leave a reserve for a run's results. */
+int store_check_room(struct store *store, uint64_t max_bytes, struct nm_error *err);
+
+/* Drops some samples and tables measured before `cutoff`, but never a figure, nor anything of a series'
+ * newest good result; and some runs from before then that measured nothing. Call it until it returns 0. */
+int store_thin(struct store *store, nm_time cutoff, struct nm_error *err);
+
+/* A consistent copy of the database, as the descriptor of a file without a name. */
+int store_backup(struct store *store, struct nm_error *err);
+
+#endif
