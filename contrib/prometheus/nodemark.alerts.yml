@@ -1,0 +1,44 @@
+groups:
+  - name: nodemark-alerts
+    rules:
+      # The daemon has confirmed it already, so there is nothing to wait for.
+      - alert: NodemarkHealthFailing
+        expr: |
+          (nodemark_device_health{verdict="fail"} == 1)
+          * on (job, instance) group_left (host) nodemark_node_info
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.host }} fails its health check"
+          description: "Drain the node. `nodemark check` on it says what is wrong and what changed."
+
+      # A confirming run clears most warnings, but only once the node is free.
+      - alert: NodemarkHealthWarning
+        expr: |
+          (nodemark_device_health{verdict="warn"} == 1)
+          * on (job, instance) group_left (host) nodemark_node_info
+        for: 1d
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.host }} has had a warning for a day"
+          description: "`nodemark check` on the node says why."
+
+      # One alert a device, however many of its figures are slow.
+      - alert: NodemarkSlowDevice
+        expr: max by (job, instance, host, device, name) (abs(device:nodemark_outlier:change))
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.device }} of {{ $labels.host }} is {{ $value | humanizePercentage }} worse than its twins
+          description: "`nodemark fleet` lists the figures. Measure it again before you drain it."
+
+      - alert: NodemarkDown
+        expr: up{job="nodemark"} == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "nodemarkd on {{ $labels.instance }} does not answer"
+          description: "If the node is up, see `systemctl status nodemarkd` on it."

@@ -1,0 +1,194 @@
+# promtool test rules nodemark.test.yml
+rule_files: [nodemark.rules.yml, nodemark.alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a slow rate and a long latency are outliers, and a fast one of either is not
+    interval: 1m
+    input_series:
+      - series: 'nodemark_node_info{instance="a:9747", host="a"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="a:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="a:9747", device="gpu0", metric="triad"}'
+        values: 50x5
+      - series: 'nodemark_latency_seconds{instance="a:9747", device="gpu0", metric="enqueue"}'
+        values: 4x5
+      - series: 'nodemark_node_info{instance="b:9747", host="b"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="b:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="b:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_latency_seconds{instance="b:9747", device="gpu0", metric="enqueue"}'
+        values: 6x5
+      - series: 'nodemark_node_info{instance="c:9747", host="c"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="c:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="c:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_latency_seconds{instance="c:9747", device="gpu0", metric="enqueue"}'
+        values: 4x5
+      - series: 'nodemark_node_info{instance="d:9747", host="d"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="d:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="d:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_latency_seconds{instance="d:9747", device="gpu0", metric="enqueue"}'
+        values: 4x5
+      - series: 'nodemark_node_info{instance="e:9747", host="e"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="e:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="e:9747", device="gpu0", metric="triad"}'
+        values: 200x5
+      - series: 'nodemark_latency_seconds{instance="e:9747", device="gpu0", metric="enqueue"}'
+        values: 1x5
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: NodemarkSlowDevice
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: "a:9747", host: a, device: gpu0, name: A100}
+            exp_annotations:
+              summary: gpu0 of a is 50% worse than its twins
+              description: "`nodemark fleet` lists the figures. Measure it again before you drain it."
+          - exp_labels: {severity: warning, instance: "b:9747", host: b, device: gpu0, name: A100}
+            exp_annotations:
+              summary: gpu0 of b is 50% worse than its twins
+              description: "`nodemark fleet` lists the figures. Measure it again before you drain it."
+    promql_expr_test:
+      - expr: device:nodemark_speed:worst_ratio < 0.6
+        eval_time: 3m
+        exp_samples:
+          - labels: 'device:nodemark_speed:worst_ratio{instance="a:9747", device="gpu0", kind="gpu", name="A100"}'
+            value: 0.5
+
+  - name: a small effect is no outlier, however alike the twins are
+    interval: 1m
+    input_series:
+      - series: 'nodemark_node_info{instance="a:9747", host="a"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="a:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="a:9747", device="gpu0", metric="triad"}'
+        values: 90x5
+      - series: 'nodemark_node_info{instance="b:9747", host="b"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="b:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="b:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_node_info{instance="c:9747", host="c"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="c:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="c:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: NodemarkSlowDevice
+        exp_alerts: []
+
+  - name: a large effect is no outlier among twins that scatter as much
+    interval: 1m
+    input_series:
+      - series: 'nodemark_node_info{instance="a:9747", host="a"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="a:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="a:9747", device="gpu0", metric="triad"}'
+        values: 75x5
+      - series: 'nodemark_node_info{instance="b:9747", host="b"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="b:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="b:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_node_info{instance="c:9747", host="c"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="c:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="c:9747", device="gpu0", metric="triad"}'
+        values: 125x5
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: NodemarkSlowDevice
+        exp_alerts: []
+
+  - name: another model, variant or method is no twin
+    interval: 1m
+    input_series:
+      - series: 'nodemark_node_info{instance="a:9747", host="a"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="a:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="a:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_node_info{instance="b:9747", host="b"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="b:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="b:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_node_info{instance="c:9747", host="c"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="c:9747", device="gpu0", kind="gpu", name="A100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="c:9747", device="gpu0", metric="triad"}'
+        values: 100x5
+      - series: 'nodemark_node_info{instance="d:9747", host="d"}'
+        values: 1x5
+      - series: 'nodemark_device_info{instance="d:9747", device="gpu0", kind="gpu", name="V100"}'
+        values: 1x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="d:9747", device="gpu0", metric="triad"}'
+        values: 50x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="a:9747", device="gpu0", metric="triad", variant="dtype=f32"}'
+        values: 50x5
+      - series: 'nodemark_bandwidth_bytes_per_second{instance="b:9747", device="gpu0", metric="triad", method="2"}'
+        values: 50x5
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: NodemarkSlowDevice
+        exp_alerts: []
+
+  - name: a failure alerts at once, a warning after a day, and a silent daemon after a quarter of an hour
+    interval: 5m
+    input_series:
+      - series: 'nodemark_node_info{instance="a:9747", host="a"}'
+        values: 1x300
+      - series: 'nodemark_device_health{instance="a:9747", device="cpu", verdict="fail"}'
+        values: 1x300
+      - series: 'nodemark_device_health{instance="a:9747", device="gpu0", verdict="fail"}'
+        values: 0x300
+      - series: 'nodemark_device_health{instance="a:9747", device="gpu0", verdict="warn"}'
+        values: 1x300
+      - series: 'up{job="nodemark", instance="b:9747"}'
+        values: 0x300
+      - series: 'up{job="other", instance="c:9100"}'
+        values: 0x300
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: NodemarkHealthFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: "a:9747", host: a, device: cpu, verdict: fail}
+            exp_annotations:
+              summary: cpu of a fails its health check
+              description: "Drain the node. `nodemark check` on it says what is wrong and what changed."
+      - {eval_time: 23h, alertname: NodemarkHealthWarning, exp_alerts: []}
+      - eval_time: 25h
+        alertname: NodemarkHealthWarning
+        exp_alerts:
+          - exp_labels: {severity: info, instance: "a:9747", host: a, device: gpu0, verdict: warn}
+            exp_annotations:
+              summary: gpu0 of a has had a warning for a day
+              description: "`nodemark check` on the node says why."
+      - {eval_time: 10m, alertname: NodemarkDown, exp_alerts: []}
+      - eval_time: 20m
+        alertname: NodemarkDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: nodemark, instance: "b:9747"}
+            exp_annotations:
+              summary: nodemarkd on b:9747 does not answer
+              description: "If the node is up, see `systemctl status nodemarkd` on it."

@@ -1,0 +1,57 @@
+/* Health is a pure function of stored results, the baseline and the inventory. docs/health.md has the
+ * rules and the document. */
+#ifndef NM_CORE_HEALTH_H
+#define NM_CORE_HEALTH_H
+
+#include "core/json.h"
+
+/* From best to worst, but for the first. */
+enum nm_verdict { NM_UNKNOWN, NM_PASS, NM_WARN, NM_FAIL };
+
+/* Indexed by verdict; ends with NULL. */
+extern const char *const nm_verdict_names[];
+
+/* The `verdict` of a health document, of one of its devices or of a check. */
+enum nm_verdict nm_verdict_of(const json_t *document);
+
+struct nm_health_settings {
+    double rate_floor, latency_floor, twin_floor; /* the least allowed changes, as fractions */
+    double stale_days;
+};
+
+/* All that a verdict rests on. Each of `devices` is an object with:
+ *
+ *   id, uuid     the slot, and what is in it now (null if unknown)
+ *   present      its document in the inventory, if it is there
+ *   known        its facts and `first_seen`, if it was ever there
+ *   unusable     true if a probe has found that it cannot be used
+ *   wrong        its newest wrong computation that is not acknowledged
+ *   attempt      its newest result, whether it counts or not
+ *   series       its watched series: device, benchmark, variant, method, and lists of results that count:
+ *                `first` (the oldest good ones, oldest first), `good` (the newest good ones) and `last`
+ *                (the newest of any status), both newest first. Two of each of those suffice.
+ *
+ * Results are as the API lists them, with `imported`. Those of a UUID that has left the slot are left out. */
+struct nm_evidence {
+    nm_time now;
+    const char *host;
+    struct nm_health_settings settings;
+    json_t *environment; /* the node's, now */
+    json_t *baseline;    /* the active pinned one, or NULL */
+    json_t *devices;
+};
+
+/* Drops the evidence's three documents. */
+void nm_evidence_release(struct nm_evidence *evidence);
+
+/* The document of GET /v1/health; NULL without memory. */
+json_t *nm_health_judge(const struct nm_evidence *evidence);
+
+/* The baseline in effect: the pinned one, with an automatic entry for each series that it does not cover.
+ * Each entry has its `basis`, and each metric what it is `allowed`. */
+json_t *nm_health_baseline(const struct nm_evidence *evidence);
+
+/* The last that is known of each fact of a device's environment, as a new object. */
+json_t *nm_health_environment(const struct nm_evidence *evidence, const json_t *device);
+
+#endif
