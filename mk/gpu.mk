@@ -1,6 +1,7 @@
 # The GPU plugins. One list of sources is compiled three times: by nvcc, by hipcc, and for the emulator.
 # gpu_sources takes .cu files and their headers; gpu_c_sources takes the C that they call.
 gpu_sources = \
+	kernels/gpu/array.cu kernels/gpu/ert.cu kernels/gpu/launch.cu kernels/gpu/stream.cu kernels/gpu/tiles.cuh \
 	kernels/gpu/backend.cu \
 	kernels/gpu/devices.cu kernels/gpu/devices.cuh \
 	kernels/gpu/gpu.cuh kernels/gpu/platform.cuh kernels/gpu/runtime.cuh

@@ -81,7 +81,7 @@ static void close_queue(struct nm_queue *queue)
     gpu_fence(queue, NULL);
     gpu_platform_close(queue);
     (void)GPU(Free)(queue->own.scratch);
-    (void)GPU(Free)(queue->own.sums);
+    (void)GPU(Free)(queue->own.parts);
     (void)GPU(StreamDestroy)(queue->stream);
     free(queue);
 }

@@ -29,19 +29,19 @@ struct nm_queue {
     struct {
         void *scratch;
         uint64_t scratch_bytes;
-        void *sums; /* each block's part of the last dot product or ert read */
-        unsigned sum_count;
+        void *parts; /* see tiles.cuh */
+        unsigned part_count;
         void *matrix_library;
     } own; /* made on first use, and freed with the queue */
 };
 
 /* The families of kernels. Define one as `struct nm_x_ops nm_gpu_x_ops = {...}`. It is not const, because
  * HIP would then put a copy on the device, where the host's functions do not exist. */
-extern struct nm_array_ops nm_gpu_array_ops NM_WEAK;
-extern struct nm_stream_ops nm_gpu_stream_ops NM_WEAK;
-extern struct nm_saxpy_ops nm_gpu_saxpy_ops NM_WEAK;
-extern struct nm_launch_ops nm_gpu_launch_ops NM_WEAK;
-extern struct nm_ert_ops nm_gpu_ert_ops NM_WEAK;
+extern struct nm_array_ops nm_gpu_array_ops;
+extern struct nm_stream_ops nm_gpu_stream_ops;
+extern struct nm_saxpy_ops nm_gpu_saxpy_ops;
+extern struct nm_launch_ops nm_gpu_launch_ops;
+extern struct nm_ert_ops nm_gpu_ert_ops;
 extern struct nm_verify_ops nm_gpu_verify_ops NM_WEAK;
 extern struct nm_model_ops nm_gpu_model_ops NM_WEAK;
 extern struct nm_primitive_ops nm_gpu_primitive_ops NM_WEAK;
@@ -122,9 +122,9 @@ GPU_FUNCTION uint64_t gpu_thread_count()
 #define GPU_FOR(i, count) for (uint64_t i = gpu_thread_index(); i < (count); i += gpu_thread_count())
 
 /* What one 128-bit access moves. Its address must be a multiple of 16. */
-template <class T> struct alignas(16) gpu_pack {
-    static constexpr unsigned size = 16 / sizeof(T);
-    T at[size];
+template <class T, unsigned N = 16 / sizeof(T)> struct alignas(N * sizeof(T)) gpu_pack {
+    static constexpr unsigned size = N;
+    T at[N];
 };
 
 /* a·b + c, rounded once. */
@@ -136,6 +136,11 @@ GPU_FUNCTION double gpu_fma(double a, double b, double c)
 GPU_FUNCTION float gpu_fma(float a, float b, float c)
 {
     return gpu_computed(fmaf(a, b, c));
+}
+
+GPU_FUNCTION __half gpu_fma(__half a, __half b, __half c)
+{
+    return gpu_computed(__hfma(a, b, c));
 }
 
 GPU_FUNCTION __half2 gpu_fma(__half2 a, __half2 b, __half2 c)

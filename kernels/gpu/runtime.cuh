@@ -36,6 +36,19 @@ GPU_FUNCTION uint32_t gpu_shuffle_word(uint32_t word, unsigned lane_mask)
     return __shfl_xor(word, (int)lane_mask);
 }
 
+typedef uint32_t gpu_words __attribute__((ext_vector_type(4)));
+
+/* The hints that skip AMD's L1 also stall the wave or skip its L2. The L1 is small enough to overflow. */
+GPU_FUNCTION gpu_words gpu_load_past_l1(const gpu_words *place)
+{
+    return *place;
+}
+
+GPU_FUNCTION void gpu_store_streaming(gpu_words *place, gpu_words words)
+{
+    __builtin_nontemporal_store(words, place);
+}
+
 #else
 
 #include <cuda_fp16.h>
@@ -60,6 +73,10 @@ GPU_FUNCTION uint32_t gpu_shuffle_word(uint32_t word, unsigned lane_mask)
 {
     return __shfl_xor_sync(0xffffffffU, word, (int)lane_mask);
 }
+
+typedef uint4 gpu_words;
+#define gpu_load_past_l1 __ldcg
+#define gpu_store_streaming __stcs
 
 #endif
 

@@ -6,6 +6,7 @@
 #include "tests/emulator/half.h"
 #include "tests/emulator/runtime.h"
 
+#include <chrono>
 #include <math.h>
 #include <type_traits>
 
@@ -27,6 +28,17 @@ typedef emuDeviceProp gpu_properties;
 #define __threadfence() (void)0
 
 #define gpu_shuffle_word emu_shuffle_xor
+
+struct alignas(16) gpu_words {
+    uint32_t at[4];
+};
+#define gpu_load_past_l1(place) (*(place))
+#define gpu_store_streaming(place, words) (void)(*(place) = (words))
+
+GPU_FUNCTION long long clock64()
+{
+    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+}
 
 GPU_FUNCTION unsigned gpu_sm_id()
 {

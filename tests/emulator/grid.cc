@@ -122,7 +122,7 @@ fiber *idle_fiber()
         if (stack == MAP_FAILED || mprotect(stack, (size_t)getpagesize(), PROT_NONE))
             abort();
         made->stack = stack;
-        made->stack_size = stack_bytes;
+        made->stack_size = stack_bytes - fibers_made % 64 * 320; /* or all tops share a few cache sets */
     }
     return made;
 }

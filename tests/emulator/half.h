@@ -90,9 +90,14 @@ static inline __half2 __hfma2(__half2 a, __half2 b, __half2 c)
     return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
 }
 
-static inline __half2 __hadd2(__half2 a, __half2 b)
+static inline __half operator+(__half a, __half b)
 {
-    return __hfma2(a, __float2half2_rn(1), b);
+    return __double2half((double)__half2float(a) + __half2float(b));
+}
+
+static inline __half2 operator+(__half2 a, __half2 b)
+{
+    return {a.x + b.x, a.y + b.y};
 }
 
 #endif
