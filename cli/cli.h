@@ -93,6 +93,11 @@ void cli_print_json(const json_t *document);
  * Gives CLI_OK, or -1 for NULL, so that it can take a request's answer as it comes. */
 int cli_show(const struct cli *cli, json_t *document,
              void (*render)(struct nm_buf *out, const json_t *document));
+/* The same for a page of a list: in text, standard error says how to get the next one. */
+int cli_show_page(const struct cli *cli, json_t *document,
+                  void (*render)(struct nm_buf *out, const json_t *document));
+/* The same for an answer that has nothing to show: in text it prints "VERB NAME". */
+int cli_show_done(const struct cli *cli, json_t *document, const char *verb, const char *name);
 /* One line, made safe for a terminal: to standard output, and to standard error after "nodemark: ". */
 void cli_say(const char *format, ...) NM_PRINTF(1, 2);
 void cli_warn(const char *format, ...) NM_PRINTF(1, 2);

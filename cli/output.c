@@ -42,6 +42,28 @@ int cli_show(const struct cli *cli, json_t *document,
     return CLI_OK;
 }
 
+int cli_show_page(const struct cli *cli, json_t *document,
+                  void (*render)(struct nm_buf *out, const json_t *document))
+{
+    int status = cli_show(cli, json_incref(document), render);
+    if (!cli->json && nm_json_str(document, "next"))
+        cli_warn("there are more; add --cursor %s", nm_json_str(document, "next"));
+    json_decref(document);
+    return status;
+}
+
+int cli_show_done(const struct cli *cli, json_t *document, const char *verb, const char *name)
+{
+    if (!document)
+        return -1;
+    if (cli->json)
+        cli_print_json(document);
+    else
+        cli_say("%s %s", verb, name);
+    json_decref(document);
+    return CLI_OK;
+}
+
 NM_PRINTF(3, 0) static void write_line(FILE *stream, const char *prefix, const char *format, va_list args)
 {
     char line[4096];

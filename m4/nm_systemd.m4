@@ -13,5 +13,6 @@ AC_ARG_WITH([systemdsystemunitdir],
             [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [for the unit @<:@PREFIX/lib/systemd/system@:>@])],
             [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+AM_CONDITIONAL([NATIVE_BUILD], [test "$cross_compiling" != yes])
 NM_SUMMARY([systemd], [$have_systemd])
 ])

@@ -1,0 +1,98 @@
+/* nodemark hold, release and holds */
+#include "cli/client.h"
+
+#include "core/table.h"
+#include "core/text.h"
+
+static json_t *ask(struct cli *cli, const char *method, const json_t *body, struct nm_error *err)
+{
+    if (nm_text_check_name("a hold's name", cli->arguments[0], err))
+        return NULL;
+    struct nm_buf path = {0};
+    cli_path(&path, "/v1/holds/*", cli->arguments[0]);
+    return cli_call(cli, method, &path, body, err);
+}
+
+static void render_hold(struct nm_buf *out, const json_t *hold)
+{
+    nm_buf_puts(out, "the node is held by ");
+    nm_text_plain(out, nm_json_str(hold, "name"));
+    nm_buf_puts(out, " until ");
+    nm_text_plain(out, nm_json_str_or(hold, "expires_at", "that is released"));
+    nm_buf_puts(out, "\n");
+}
+
+static int hold(struct cli *cli, struct nm_error *err)
+{
+    const char *ttl = cli_value(cli, "ttl");
+    double seconds = 0;
+    if (ttl && nm_parse_duration("--ttl", ttl, &seconds, err))
+        return -1;
+    json_t *body = ttl ? json_pack("{sf}", "ttl_seconds", seconds) : json_object();
+    if (cli_flag(cli, "reason"))
+        json_object_set_new(body, "reason", nm_json_text(cli_value(cli, "reason")));
+    json_t *answer = body ? ask(cli, "PUT", body, err) : NULL;
+    json_decref(body);
+    if (json_is_false(json_object_get(answer, "stored")))
+        cli_warn("the hold could not be stored, so it ends if the daemon restarts");
+    if (json_array_size(json_object_get(answer, "lingering")))
+        cli_warn("a worker was killed but has not exited; its device may be hung");
+    return cli_show(cli, answer, render_hold);
+}
+
+static int release(struct cli *cli, struct nm_error *err)
+{
+    return cli_show_done(cli, ask(cli, "DELETE", NULL, err), "released", cli->arguments[0]);
+}
+
+static void render_holds(struct nm_buf *out, const json_t *document)
+{
+    const json_t *holds = json_object_get(document, "holds");
+    struct nm_table table;
+    nm_table_start(&table, "HOLD|SINCE|EXPIRES|REASON");
+    for (size_t i = 0; i < json_array_size(holds); i++) {
+        const json_t *each = json_array_get(holds, i);
+        nm_table_cell(&table, "%s", nm_json_str_or(each, "name", "-"));
+        nm_table_cell(&table, "%s", nm_json_str_or(each, "created_at", "-"));
+        nm_table_cell(&table, "%s", nm_json_str_or(each, "expires_at", "never"));
+        nm_table_cell(&table, "%s", nm_json_str_or(each, "reason", "-"));
+    }
+    nm_table_finish(&table, out);
+}
+
+static int list(struct cli *cli, struct nm_error *err)
+{
+    return cli_show(cli, cli_get(cli, "/v1/holds", err), render_holds);
+}
+
+const struct cli_command cli_command_hold = {
+    .name = "hold",
+    .usage = "NAME [--ttl TIME] [--reason TEXT]",
+    .summary = "stop measuring, and start nothing until the hold is released",
+    .details = "It returns once the running workers are gone, or after 5 s. Any number of holds can\n"
+               "stand at once, and they outlast a restart. Taking a hold again renews it.\n",
+    .options =
+        (const struct cli_option[]){
+            {"ttl", "TIME", "end by itself after this long, such as 30m or 2d", 0},
+            {"reason", "TEXT", "a note for whoever finds the hold", 0},
+            {0},
+        },
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .run = hold,
+};
+
+const struct cli_command cli_command_release = {
+    .name = "release",
+    .usage = "NAME",
+    .summary = "end a hold",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .run = release,
+};
+
+const struct cli_command cli_command_holds = {
+    .name = "holds",
+    .summary = "list the holds",
+    .run = list,
+};
