@@ -68,6 +68,9 @@ void nm_job_count(struct nm_job *job, const char *name, uint64_t count);
 /* Where the device's `theoretical` object has `peak`, records details.fraction_of_theoretical.METRIC. */
 void nm_job_fraction(struct nm_job *job, const char *metric, const char *peak);
 
+/* Sets details.GROUP.KEY, and takes the reference. */
+void nm_job_detail(struct nm_job *job, const char *group, const char *key, json_t *value);
+
 /* Starts a table and lends its array of rows. `columns` ends with NULL. */
 json_t *nm_job_table(struct nm_job *job, const char *name, const char *const *columns);
 
@@ -77,5 +80,9 @@ int nm_job_failed(struct nm_job *job, const char *format, ...) NM_PRINTF(2, 3);
 int nm_job_skipped(struct nm_job *job, const char *format, ...) NM_PRINTF(2, 3);
 /* Whether neither was called. */
 bool nm_job_ok(const struct nm_job *job);
+
+/* For the harness: whether nm_job_telemetry would read now, and the release of all that the job holds. */
+bool nm_job_telemetry_due(const struct nm_job *job);
+void nm_job_release_all(struct nm_job *job);
 
 #endif

@@ -5,6 +5,7 @@
 #include "kernels/job.h"
 
 #define NM_MAX_SAMPLES 128
+#define NM_MAX_CANDIDATES 32
 
 enum nm_clock {
     NM_CLOCK_QUEUE, /* the device's time for the work, from marks in its queue */
@@ -23,6 +24,7 @@ struct nm_work {
 struct nm_sampling {
     uint64_t repeats;      /* passes in a sample; 0 finds how many fill sample_seconds */
     uint64_t max_repeats;  /* a limit to that search; 0 for none */
+    bool odd_repeats;      /* the search gives an odd number */
     double sample_seconds; /* also sets how long the warm-up is */
     size_t min_samples, max_samples;
     double budget_seconds; /* past min_samples, it stops after this long, or when the figure has settled */
@@ -33,7 +35,8 @@ struct nm_sampling {
 struct nm_samples {
     size_t count;
     uint64_t repeats;
-    double seconds[NM_MAX_SAMPLES]; /* for one pass; always above 0 */
+    double seconds[NM_MAX_SAMPLES];        /* for one pass; always above 0 */
+    double launch_seconds[NM_MAX_SAMPLES]; /* the same samples on NM_CLOCK_HOST */
 };
 
 /* What suits one figure at the job's effort: 30 ms, 200 ms or 1 s at most, if passes are short. */
@@ -42,6 +45,14 @@ struct nm_sampling nm_sampling_for(const struct nm_job *job);
 /* Warms up and samples. The queue is idle afterwards. */
 int nm_measure(struct nm_job *job, const struct nm_work *work, const struct nm_sampling *sampling,
                struct nm_samples *samples, struct nm_error *err);
+
+/* The passes that fill sampling->sample_seconds, at `seconds` each. */
+uint64_t nm_sampling_repeats(const struct nm_sampling *sampling, double seconds);
+
+/* Tries the work with *choice set to each of `candidates` in turn, for more rounds at more effort, and leaves
+ * the fastest there. */
+int nm_choose_fastest(struct nm_job *job, const struct nm_work *work, const struct nm_sampling *sampling,
+                      const size_t *candidates, size_t count, size_t *choice, struct nm_error *err);
 
 double nm_samples_best(const struct nm_samples *samples);
 double nm_samples_median(const struct nm_samples *samples);

@@ -22,6 +22,10 @@ struct nm_open_device {
 /* Opens the device that a document of the inventory describes, or lends the one that is open already. It
  * stays open until the worker ends or another is asked for. A CPU starts with a thread a core. */
 const struct nm_open_device *nm_worker_open(const json_t *device, struct nm_error *err);
+void nm_worker_close(void);
+
+/* Lets the driver see every GPU, and not only the one that is opened. It must come before the first open. */
+void nm_worker_want_peers(void);
 
 /* The devices of this machine, or of a saved one, as `discover` lists them. `xml` may be NULL. */
 json_t *nm_discover(const char *topology_file, json_t **xml, struct nm_error *err);

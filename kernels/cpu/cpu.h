@@ -43,6 +43,9 @@ hwloc_const_cpuset_t nm_cpu_cpuset(const struct nm_queue *queue);
 
 enum nm_isa nm_cpu_isa(const struct nm_queue *queue);
 
+/* For a kernel that announces itself; NULL while nobody listens. */
+struct nm_event_sink *nm_cpu_sink(const struct nm_queue *queue);
+
 extern const struct nm_backend nm_cpu_backend;
 
 extern const struct nm_array_ops nm_cpu_array_ops;

@@ -48,7 +48,7 @@ struct nm_ert_ops {
     /* Waits for the queue and gives the sum of the last NM_ERT_READ. */
     int (*read_result)(struct nm_queue *queue, uint32_t *sum, struct nm_error *err);
 
-    /* May be NULL. Measures the clock under arithmetic load, and gives the most flops a second that the
+    /* May be NULL. Measures the clock, and gives the most flops a second that the
      * queue's cores could do at it; 0 where that is unknown. */
     double (*limit)(struct nm_queue *queue, enum nm_scalar type, double *hertz);
 

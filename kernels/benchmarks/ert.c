@@ -1,0 +1,299 @@
+/* The empirical roofline. Ceilings and peaks are sampled with care, each at one working set; the sweep
+ * between them is sampled lightly. */
+#include "core/benchmarks/ert.h"
+#include "core/device.h"
+#include "core/params.h"
+#include "kernels/arrays.h"
+#include "kernels/benchmarks/ert_probe.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Each thread's part of a ceiling's array is a multiple of this, and so of any kernel's block. */
+#define BLOCK_BYTES 1536
+/* Clocks move between two measurements; further than this above the limit, a figure is suspect. */
+#define LIMIT_SLACK 1.1
+
+static const char *const mix_names[] = {
+    [NM_ERT_UPDATE] = "update", [NM_ERT_READ] = "read", [NM_ERT_TRIAD] = "triad"};
+
+static uint64_t whole_blocks(const struct nm_job *job, uint64_t bytes, enum nm_scalar type)
+{
+    uint64_t block = BLOCK_BYTES * (uint64_t)NM_MAX(job->plan.threads, 1);
+    return NM_MAX((bytes < block ? bytes : bytes - bytes % block) / nm_scalar_bytes(type), 1);
+}
+
+/* The innermost cache that holds a working set, or 0. */
+static int level_of(const struct nm_job *job, uint64_t bytes)
+{
+    for (int level = 1; level <= NM_ERT_CACHE_LEVELS; level++)
+        if (bytes <= nm_device_cache_bytes(job->device, level))
+            return level;
+    return 0;
+}
+
+static struct nm_sampling briefly(const struct nm_job *job, size_t samples)
+{
+    struct nm_sampling sampling = nm_sampling_for(job);
+    sampling.sample_seconds /= 4;
+    sampling.min_samples = sampling.max_samples = samples;
+    return sampling;
+}
+
+/* A ceiling: every mix gets a few samples, and one that may be the best gets the rest. */
+
+struct ceiling {
+    struct nm_job *job;
+    int level;
+    json_t *mixes; /* the best rate of each */
+    double rate;   /* the rest is of the best mix so far */
+    struct ert_probe probe;
+    struct nm_samples samples;
+};
+
+static int try_mix(struct ceiling *ceiling, enum nm_ert_mix mix, uint64_t bytes, struct nm_error *err)
+{
+    struct nm_job *job = ceiling->job;
+    struct ert_probe probe;
+    struct nm_samples samples;
+    uint64_t count = whole_blocks(job, mix == NM_ERT_TRIAD ? bytes / 3 : bytes, NM_SCALAR_F32);
+    if (ert_probe_open(&probe, job, mix, NM_SCALAR_F32, count, ceiling->level, err) < 0 ||
+        ert_probe_tune(&probe, briefly(job, 1), err) < 0 ||
+        ert_probe_measure(&probe, briefly(job, 2), 0, &samples, err) < 0)
+        return -1;
+    double traffic = (double)ert_probe_traffic(&probe), seconds = nm_samples_best(&samples);
+    if (traffic / seconds > 0.9 * ceiling->rate) {
+        if (ert_probe_measure(&probe, nm_sampling_for(job), seconds, &samples, err) < 0)
+            return -1;
+        seconds = nm_samples_best(&samples);
+    }
+    json_object_set_new(ceiling->mixes, mix_names[mix], nm_json_real(traffic / seconds));
+    if (traffic / seconds > ceiling->rate) {
+        ceiling->rate = traffic / seconds;
+        ceiling->probe = probe;
+        ceiling->samples = samples;
+    }
+    return ert_probe_close(&probe, err);
+}
+
+static int measure_ceiling(struct nm_job *job, int level, struct nm_error *err)
+{
+    static const char *const metrics[] = {"bandwidth_dram", "bandwidth_l1", "bandwidth_l2", "bandwidth_l3"};
+    uint64_t bytes = nm_ert_ceiling_bytes(&job->plan, level);
+    if (!bytes || !nm_job_ok(job))
+        return 0;
+    struct ceiling ceiling = {.job = job, .level = level, .mixes = json_object()};
+    json_t *record = json_pack("{s:o}", "mixes", ceiling.mixes);
+    nm_job_detail(job, "ceilings", metrics[level], record);
+    for (enum nm_ert_mix mix = NM_ERT_UPDATE; mix <= NM_ERT_TRIAD; mix++)
+        if (try_mix(&ceiling, mix, bytes, err) < 0)
+            return -1;
+    nm_job_rate(job, metrics[level], (double)ert_probe_traffic(&ceiling.probe), &ceiling.samples);
+    nm_job_fraction(job, metrics[level], metrics[level]);
+    json_object_update_new(record,
+                           json_pack("{s:s, s:I, s:i}", "mix", mix_names[ceiling.probe.call.mix],
+                                     "working_set_bytes", (json_int_t)ert_probe_working_set(&ceiling.probe),
+                                     "tuning", (int)ceiling.probe.call.tuning));
+    return 0;
+}
+
+/* A peak: the longest chain, between two measurements of the clock. */
+
+static double measure_limit(struct nm_job *job, enum nm_scalar type)
+{
+    double hertz = 0,
+           limit = job->backend->ert->limit ? job->backend->ert->limit(job->queue, type, &hertz) : 0;
+    if (hertz > nm_json_num(job->details, "clock_hz"))
+        json_object_set_new(job->details, "clock_hz", nm_json_real(hertz));
+    return limit;
+}
+
+static int measure_peak(struct nm_job *job, const char *dtype, struct nm_error *err)
+{
+    const json_t *flops = json_object_get(job->plan.params, "flops");
+    enum nm_scalar type = nm_scalar_named(dtype);
+    uint64_t bytes = nm_ert_peak_bytes(&job->plan);
+    struct ert_probe probe;
+    struct nm_samples samples;
+    char metric[32];
+    if (ert_probe_open(&probe, job, NM_ERT_UPDATE, type, whole_blocks(job, bytes, type), level_of(job, bytes),
+                       err) < 0)
+        return -1;
+    probe.call.flops = (uint32_t)json_integer_value(json_array_get(flops, json_array_size(flops) - 1));
+    double before = measure_limit(job, type);
+    if (ert_probe_measure(&probe, nm_sampling_for(job), 0, &samples, err) < 0)
+        return -1;
+    double limit = fmax(before, measure_limit(job, type));
+    snprintf(metric, sizeof metric, "peak_%s", dtype);
+    double peak = nm_job_rate(job, metric, (double)probe.call.count * probe.call.flops, &samples);
+    nm_job_fraction(job, metric, metric);
+    json_t *record = json_pack("{s:I, s:i}", "working_set_bytes", (json_int_t)ert_probe_working_set(&probe),
+                               "flops_per_element", (int)probe.call.flops);
+    limit = limit > 0 ? limit : nm_json_num(json_object_get(job->device, "theoretical"), metric);
+    if (limit > 0)
+        json_object_update_new(
+            record, json_pack("{s:f, s:b}", "limit", limit, "above_limit", peak > LIMIT_SLACK * limit));
+    nm_job_detail(job, "ceilings", metric, record);
+    return ert_probe_close(&probe, err);
+}
+
+/* A tensor peak. The order is a multiple of the pattern's period, so each row of a is constant, and with b
+ * all ones c is the same pattern times the order. */
+
+static const struct tensor {
+    const char *metric, *dtype;
+    enum nm_tensor id;
+    enum nm_scalar in, out;
+} tensors[] = {
+    {"peak_tensor_f64", "f64", NM_TENSOR_F64, NM_SCALAR_F64, NM_SCALAR_F64},
+    {"peak_tensor_tf32", "f32", NM_TENSOR_TF32, NM_SCALAR_F32, NM_SCALAR_F32},
+    {"peak_tensor_f16", "f16", NM_TENSOR_F16, NM_SCALAR_F16, NM_SCALAR_F32},
+    {"peak_tensor_bf16", "f16", NM_TENSOR_BF16, NM_SCALAR_BF16, NM_SCALAR_F32},
+};
+
+struct product {
+    struct nm_job *job;
+    struct nm_gemm_call call;
+};
+
+static int multiply(void *context, uint64_t repeats, struct nm_error *err)
+{
+    const struct product *product = context;
+    for (uint64_t i = 0; i < repeats; i++)
+        if (product->job->backend->ert->gemm(product->job->queue, &product->call, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* 0 where max_bytes has no room for a product large enough to reach the peak. */
+static uint64_t tensor_order(const struct nm_job *job, const struct tensor *tensor)
+{
+    if (nm_json_bool(job->device, "emulated"))
+        return 8 * NM_PATTERN_PERIOD;
+    uint64_t per_element = 2 * nm_scalar_bytes(tensor->in) + nm_scalar_bytes(tensor->out);
+    for (uint64_t n = 1024 * NM_PATTERN_PERIOD; n >= 512 * NM_PATTERN_PERIOD; n /= 2)
+        if (n * n * per_element <= (uint64_t)nm_json_int(job->plan.params, "max_bytes"))
+            return n;
+    return 0;
+}
+
+static int measure_tensor(struct nm_job *job, const struct tensor *tensor, struct nm_error *err)
+{
+    uint64_t n = tensor_order(job, tensor);
+    if (!n || job->plan.effort == NM_EFFORT_QUICK || !job->backend->ert->has_tensor || !nm_job_ok(job) ||
+        !nm_json_lists(json_object_get(job->plan.params, "dtypes"), tensor->dtype) ||
+        !job->backend->ert->has_tensor(job->queue, tensor->id))
+        return 0;
+    struct nm_array in[2], out;
+    if (nm_job_arrays(job, tensor->in, n * n, in, 2, err) < 0 ||
+        nm_job_arrays(job, tensor->out, n * n, &out, 1, err) < 0 ||
+        nm_job_fill(job, &in[0], (struct nm_pattern){1, 1}, err) < 0 ||
+        nm_job_fill(job, &in[1], (struct nm_pattern){1, 0}, err) < 0 ||
+        nm_job_fill(job, &out, (struct nm_pattern){0, 0}, err) < 0)
+        return -1;
+    struct product product = {job, {tensor->id, n, in[0].data, in[1].data, out.data}};
+    struct nm_work work = {.run = multiply, .context = &product};
+    struct nm_sampling sampling = nm_sampling_for(job);
+    struct nm_samples samples;
+    double order = (double)n;
+    if (nm_measure(job, &work, &sampling, &samples, err) < 0 ||
+        nm_job_expect(job, tensor->metric, &out, (struct nm_pattern){order, order}, 0, err) < 0)
+        return -1;
+    nm_job_rate(job, tensor->metric, 2 * order * order * order, &samples);
+    nm_job_fraction(job, tensor->metric, tensor->metric);
+    nm_job_detail(job, "ceilings", tensor->metric, json_pack("{s:I}", "order", (json_int_t)n));
+    nm_job_release(job, in[0].data);
+    nm_job_release(job, out.data);
+    return 0;
+}
+
+/* The sweep. Each row's trials follow from the row of the same flops at the last working set. */
+
+struct sweep {
+    struct nm_job *job;
+    const char *dtype;
+    json_t *rows;
+    double seconds_per_element[NM_PARAM_MAX_ITEMS];
+};
+
+static int add_row(struct sweep *sweep, struct ert_probe *probe, double *seconds_per_element,
+                   struct nm_error *err)
+{
+    struct nm_sampling sampling = briefly(sweep->job, 2);
+    struct nm_samples samples;
+    double count = (double)probe->call.count, guess = *seconds_per_element * count;
+    sampling.sample_seconds /= 2;
+    if (guess > 8 * sampling.sample_seconds)
+        sampling.min_samples = sampling.max_samples = 1;
+    if (ert_probe_measure(probe, sampling, guess, &samples, err) < 0)
+        return -1;
+    *seconds_per_element = nm_samples_best(&samples) / count;
+    json_int_t trials = (json_int_t)samples.repeats, bytes = (json_int_t)ert_probe_working_set(probe);
+    json_array_append_new(sweep->rows, json_pack("[s, i, I, I, I, I, f]", sweep->dtype,
+                                                 (int)probe->call.flops, bytes, trials, 2 * trials * bytes,
+                                                 trials * (json_int_t)(probe->call.count * probe->call.flops),
+                                                 nm_samples_best(&samples) * (double)trials));
+    return 0;
+}
+
+static int sweep_working_set(struct sweep *sweep, uint64_t count, struct nm_error *err)
+{
+    struct nm_job *job = sweep->job;
+    enum nm_scalar type = nm_scalar_named(sweep->dtype);
+    uint64_t bytes = count * nm_scalar_bytes(type);
+    struct ert_probe probe;
+    size_t i;
+    json_t *flops;
+    if (ert_probe_open(&probe, job, NM_ERT_UPDATE, type, count, level_of(job, bytes), err) < 0)
+        return -1;
+    json_array_foreach (json_object_get(job->plan.params, "flops"), i, flops) {
+        probe.call.flops = (uint32_t)json_integer_value(flops);
+        if (nm_ert_sweeps(&job->plan, probe.call.flops, bytes) &&
+            add_row(sweep, &probe, &sweep->seconds_per_element[i], err) < 0)
+            return -1;
+    }
+    return ert_probe_close(&probe, err);
+}
+
+/* Reports progress from `from` over `span`. */
+static int measure_type(struct sweep *sweep, double from, double span, struct nm_error *err)
+{
+    struct nm_job *job = sweep->job;
+    enum nm_scalar type = nm_scalar_named(sweep->dtype);
+    uint64_t scalar = nm_scalar_bytes(type);
+    if (!nm_job_ok(job) || !job->backend->ert->supports(job->queue, type))
+        return 0;
+    if (measure_peak(job, sweep->dtype, err) < 0)
+        return -1;
+    for (uint64_t count = 0; nm_job_ok(job) && (count = nm_ert_next_count(&job->plan, scalar, count));) {
+        if (sweep_working_set(sweep, count, err) < 0)
+            return -1;
+        nm_job_progress(
+            job, from + span * cbrt((double)(count * scalar) / nm_json_num(job->plan.params, "max_bytes")));
+    }
+    return 0;
+}
+
+int nm_run_ert(struct nm_job *job, struct nm_error *err)
+{
+    static const char *const columns[] = {"dtype",       "flops_per_element", "working_set_bytes", "trials",
+                                          "total_bytes", "total_flops",       "seconds",           NULL};
+    json_t *rows = nm_job_table(job, "sweep", columns), *dtypes = json_object_get(job->plan.params, "dtypes"),
+           *dtype;
+    for (int level = 0; level <= NM_ERT_CACHE_LEVELS; level++) {
+        if (measure_ceiling(job, level, err) < 0)
+            return -1;
+        nm_job_progress(job, 0.2 + 0.1 * level);
+    }
+    size_t i;
+    double span = 0.5 / (double)json_array_size(dtypes);
+    json_array_foreach (dtypes, i, dtype) {
+        struct sweep sweep = {.job = job, .dtype = json_string_value(dtype), .rows = rows};
+        if (measure_type(&sweep, 0.5 + span * (double)i, span, err) < 0)
+            return -1;
+    }
+    for (i = 0; i < NM_COUNT(tensors); i++)
+        if (measure_tensor(job, &tensors[i], err) < 0)
+            return -1;
+    return json_array_size(rows) ? 0 : nm_job_skipped(job, "the device does no arithmetic in these dtypes");
+}

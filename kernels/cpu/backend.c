@@ -1,0 +1,251 @@
+/* The CPU backend: the `cpu` device and its NUMA domains. */
+#include "kernels/cpu/queue.h"
+#include "kernels/topology.h"
+
+#include "host/clock.h"
+#include "host/files.h"
+#include "host/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * NM_MIB)
+#define SERIAL_COPY_BYTES (32 * NM_KIB) /* below it, starting the team costs more than it gains */
+
+struct nm_mark {
+    double seconds;
+};
+
+static void close_queue(struct nm_queue *queue)
+{
+    if (queue && queue->owns_team && queue->team) {
+        if (queue->team->topology)
+            hwloc_topology_destroy(queue->team->topology);
+        hwloc_bitmap_free(queue->team->cpus);
+        free(queue->team->threads);
+        free(queue->team);
+        nm_topology_unpin();
+    }
+    free(queue);
+}
+
+/* A file of the team's first hardware thread, or 0. */
+static uint64_t read_cpu_number(const struct nm_cpu_team *team, const char *file)
+{
+    char line[32];
+    if (!host_read_line(line, sizeof line, "/sys/devices/system/cpu/cpu%d/%s", hwloc_bitmap_first(team->cpus),
+                        file))
+        return 0;
+    return strtoull(line, NULL, 10);
+}
+
+static uint64_t throttle_events(const struct nm_cpu_team *team)
+{
+    return read_cpu_number(team, "thermal_throttle/core_throttle_count") +
+           read_cpu_number(team, "thermal_throttle/package_throttle_count");
+}
+
+static int find_cores(struct nm_cpu_team *team, const json_t *device, struct nm_error *err)
+{
+    if (!team)
+        return nm_fail_memory(err);
+    if (nm_isa_choose(&team->isa, err) < 0 || !(team->topology = nm_topology_load(NULL, false, err)))
+        return -1;
+    team->cpus = nm_topology_of_device(team->topology, device);
+    if (!team->cpus || hwloc_bitmap_iszero(team->cpus))
+        return nm_fail(err, NM_EUNAVAILABLE, "none of the hardware threads %s may be used now",
+                       nm_json_str_or(device, "cpus", ""));
+    team->throttle_events = throttle_events(team);
+    if (!nm_json_is(device, "kind", "numa"))
+        return 0;
+    json_int_t index = json_integer_value(json_array_get(json_object_get(device, "numa"), 0));
+    team->domain = hwloc_get_numanode_obj_by_os_index(team->topology, (unsigned)index);
+    return team->domain ? 0 : nm_fail(err, NM_EUNAVAILABLE, "NUMA domain %d may not be used now", (int)index);
+}
+
+static int open_device(const json_t *device, struct nm_queue **opened, struct nm_error *err)
+{
+    struct nm_queue *queue = calloc(1, sizeof *queue);
+    if (!queue)
+        return nm_fail_memory(err);
+    queue->owns_team = true;
+    queue->team = calloc(1, sizeof *queue->team);
+    if (find_cores(queue->team, device, err) < 0 || nm_cpu_set_threads(queue, 0, err) < 0) {
+        close_queue(queue);
+        return -1;
+    }
+    *opened = queue;
+    return 0;
+}
+
+static int open_queue(struct nm_queue *first, struct nm_queue **queue, struct nm_error *err)
+{
+    if (!(*queue = calloc(1, sizeof **queue)))
+        return nm_fail_memory(err);
+    (*queue)->team = first->team;
+    return 0;
+}
+
+static int describe(struct nm_queue *queue, json_t *device, struct nm_error *err)
+{
+    (void)err;
+    host_memory_describe(device);
+    json_object_set_new(device, "isa", json_string(nm_isa_name(queue->team->isa)));
+    return 0;
+}
+
+static uint64_t whole_pages(uint64_t bytes)
+{
+    return (NM_MAX(bytes, 1) + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+}
+
+/* A container may forbid binding. First touch does as well, unless the same cores have a second memory. */
+static int bind_to_domain(const struct nm_cpu_team *team, void *memory, uint64_t bytes, struct nm_error *err)
+{
+    if (!team->domain || hwloc_set_area_membind(team->topology, memory, bytes, team->domain->nodeset,
+                                                HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET) == 0)
+        return 0;
+    int cause = errno;
+    if (hwloc_bitmap_weight(nm_topology_core(team->topology, team->threads[0].cpu)->nodeset) == 1)
+        return 0;
+    return nm_fail(err, NM_EUNAVAILABLE, "cannot bind memory to NUMA domain %u: %s", team->domain->os_index,
+                   strerror(cause));
+}
+
+static int allocate(struct nm_queue *queue, enum nm_memory kind, uint64_t bytes, void **memory,
+                    struct nm_error *err)
+{
+    (void)kind;
+    uint64_t length = whole_pages(NM_MIN(bytes, SIZE_MAX / 2));
+    char *mapped = mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return nm_fail(err, NM_EUNAVAILABLE, "cannot allocate %s: %s", nm_format_bytes((double)bytes).text,
+                       strerror(errno));
+    uint64_t lead = -(uintptr_t)mapped % HUGE_PAGE;
+    if (lead)
+        munmap(mapped, lead);
+    munmap(mapped + lead + length, HUGE_PAGE - lead);
+    madvise(mapped + lead, length, MADV_HUGEPAGE);
+    if (bind_to_domain(queue->team, mapped + lead, length, err) < 0) {
+        munmap(mapped + lead, length);
+        return -1;
+    }
+    *memory = mapped + lead;
+    return 0;
+}
+
+static void release(struct nm_queue *queue, enum nm_memory kind, void *memory, uint64_t bytes)
+{
+    (void)queue;
+    (void)kind;
+    if (memory)
+        munmap(memory, whole_pages(bytes));
+}
+
+struct copy {
+    char *to;
+    const char *from;
+    uint64_t bytes;
+};
+
+static void copy_part(const struct nm_cpu_thread *thread, void *context)
+{
+    const struct copy *copy = context;
+    struct nm_range part = nm_cpu_share(thread, copy->bytes, 512);
+    memcpy(copy->to + part.begin, copy->from + part.begin, part.end - part.begin);
+}
+
+static int copy_bytes(struct nm_queue *queue, enum nm_direction direction, void *to, const void *from,
+                      uint64_t bytes, struct nm_error *err)
+{
+    (void)direction;
+    (void)err;
+    if (bytes >= SERIAL_COPY_BYTES) {
+        nm_cpu_run(queue, NM_EVENT_DEEP_COPY, "copy", copy_part, &(struct copy){to, from, bytes});
+        return 0;
+    }
+    struct nm_event event = nm_event_begin(queue->sink, NM_EVENT_DEEP_COPY, "copy", queue);
+    if (bytes)
+        memcpy(to, from, bytes);
+    nm_event_end(queue->sink, &event);
+    return 0;
+}
+
+static int fence(struct nm_queue *queue, struct nm_error *err)
+{
+    (void)queue;
+    (void)err;
+    return 0;
+}
+
+static int mark_create(struct nm_queue *queue, struct nm_mark **mark, struct nm_error *err)
+{
+    (void)queue;
+    return (*mark = calloc(1, sizeof **mark)) ? 0 : nm_fail_memory(err);
+}
+
+static int mark_record(struct nm_queue *queue, struct nm_mark *mark, struct nm_error *err)
+{
+    (void)queue;
+    (void)err;
+    mark->seconds = host_seconds();
+    return 0;
+}
+
+static int mark_elapsed(struct nm_mark *begin, struct nm_mark *end, double *seconds, struct nm_error *err)
+{
+    (void)err;
+    *seconds = end->seconds - begin->seconds;
+    return 0;
+}
+
+static void mark_destroy(struct nm_mark *mark)
+{
+    free(mark);
+}
+
+static void listen_to(struct nm_queue *queue, struct nm_event_sink *sink)
+{
+    queue->sink = sink;
+}
+
+static void telemetry(struct nm_queue *queue, json_t *readings)
+{
+    uint64_t kilohertz = read_cpu_number(queue->team, "cpufreq/scaling_cur_freq");
+    uint64_t events = throttle_events(queue->team);
+    if (kilohertz)
+        json_object_set_new(readings, "clock_hz", json_real((double)kilohertz * 1e3));
+    if (events > queue->team->throttle_events)
+        json_object_set_new(readings, "throttle", json_pack("[s]", "thermal"));
+    queue->team->throttle_events = events;
+}
+
+const struct nm_backend nm_cpu_backend = {
+    .version = NM_BACKEND_VERSION,
+    .size = sizeof(struct nm_backend),
+    .name = "cpu",
+    .open = open_device,
+    .open_queue = open_queue,
+    .close = close_queue,
+    .describe = describe,
+    .set_threads = nm_cpu_set_threads,
+    .allocate = allocate,
+    .release = release,
+    .copy = copy_bytes,
+    .fence = fence,
+    .mark_create = mark_create,
+    .mark_record = mark_record,
+    .mark_elapsed = mark_elapsed,
+    .mark_destroy = mark_destroy,
+    .listen = listen_to,
+    .telemetry = telemetry,
+    .arrays = &nm_cpu_array_ops,
+    .stream = &nm_cpu_stream_ops,
+    .saxpy = &nm_cpu_saxpy_ops,
+    .launch = &nm_cpu_launch_ops,
+    .ert = &nm_cpu_ert_ops,
+    .verify = &nm_cpu_verify_ops,
+    .model = &nm_cpu_model_ops,
+    .primitives = &nm_cpu_primitive_ops,
+};

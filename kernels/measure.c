@@ -1,0 +1,225 @@
+#include "kernels/measure.h"
+
+#include "core/device.h"
+#include "core/stats.h"
+#include "host/clock.h"
+#include "kernels/timers/timer.h"
+
+#include <math.h>
+
+#define MAX_REPEATS ((uint64_t)1 << 30)
+#define LEAST_SECONDS 1e-9 /* a clock may not tick during a short window */
+
+/* Times whole windows of launches: the backend announces nothing, so a short kernel pays for no mark. */
+struct stopwatch {
+    struct nm_job *job;
+    const struct nm_work *work;
+    struct nm_event_sink sink;
+    struct nm_timer timer;
+    double seconds, launch_seconds; /* of the last window */
+};
+
+struct nm_sampling nm_sampling_for(const struct nm_job *job)
+{
+    static const struct nm_sampling by_effort[] = {
+        [NM_EFFORT_QUICK] = {.sample_seconds = 2e-3,
+                             .min_samples = 3,
+                             .max_samples = 12,
+                             .budget_seconds = 0.03,
+                             .settled = 0.01},
+        [NM_EFFORT_STANDARD] = {.sample_seconds = 4e-3,
+                                .min_samples = 7,
+                                .max_samples = 40,
+                                .budget_seconds = 0.2,
+                                .settled = 0.003},
+        [NM_EFFORT_THOROUGH] = {.sample_seconds = 1e-2,
+                                .min_samples = 20,
+                                .max_samples = 100,
+                                .budget_seconds = 1},
+    };
+    return by_effort[job->plan.effort];
+}
+
+uint64_t nm_sampling_repeats(const struct nm_sampling *sampling, double seconds)
+{
+    uint64_t most = sampling->max_repeats ? NM_MIN(sampling->max_repeats, MAX_REPEATS) : MAX_REPEATS;
+    uint64_t repeats = (uint64_t)fmin(fmax(round(sampling->sample_seconds / seconds), 1), (double)most);
+    return repeats - (sampling->odd_repeats && repeats % 2 == 0);
+}
+
+static int start_watch(struct stopwatch *watch, struct nm_job *job, const struct nm_work *work,
+                       struct nm_error *err)
+{
+    *watch = (struct stopwatch){.job = job, .work = work};
+    if (nm_timer_init(&watch->timer, NM_TIMER_WITH_LAUNCH, (struct nm_matcher){.queue = job->queue},
+                      job->backend, job->queue, err) < 0)
+        return -1;
+    nm_event_sink_add(&watch->sink, &watch->timer.listener);
+    return 0;
+}
+
+static int prepare(const struct stopwatch *watch, uint64_t repeats, struct nm_error *err)
+{
+    const struct nm_work *work = watch->work;
+    if (work->prepare && work->prepare(work->context, repeats, err) < 0)
+        return -1;
+    return watch->job->backend->fence(watch->job->queue, err);
+}
+
+static int time_window(struct stopwatch *watch, uint64_t repeats, struct nm_error *err)
+{
+    if (prepare(watch, repeats, err) < 0)
+        return -1;
+    nm_timer_reset(&watch->timer);
+    struct nm_event window = nm_event_begin(&watch->sink, NM_EVENT_FOR, "window", watch->job->queue);
+    int status = watch->work->run(watch->work->context, repeats, err);
+    nm_event_end(&watch->sink, &window);
+    if (status < 0 || nm_timer_seconds(&watch->timer, &watch->seconds, err) < 0 ||
+        nm_timer_launch_seconds(&watch->timer, &watch->launch_seconds, err) < 0)
+        return -1;
+    watch->launch_seconds = fmax(watch->launch_seconds, LEAST_SECONDS);
+    watch->seconds =
+        watch->work->clock == NM_CLOCK_HOST ? watch->launch_seconds : fmax(watch->seconds, LEAST_SECONDS);
+    return watch->job->backend->fence(watch->job->queue, err);
+}
+
+/* Warms up, and finds the passes of a sample. The first window may load a kernel or wake the threads, and any
+ * may be interrupted, so a count must come out twice before it is believed. */
+static int warm_up(struct stopwatch *watch, const struct nm_sampling *sampling, uint64_t *repeats,
+                   struct nm_error *err)
+{
+    *repeats = sampling->repeats;
+    if (*repeats)
+        return sampling->warm ? 0 : time_window(watch, *repeats, err);
+    double fastest = INFINITY;
+    *repeats = 1;
+    for (int long_enough = 0; long_enough < 2;) {
+        if (time_window(watch, *repeats, err) < 0)
+            return -1;
+        fastest = fmin(fastest, watch->seconds / (double)*repeats);
+        uint64_t wanted = nm_sampling_repeats(sampling, fastest);
+        long_enough += wanted <= 2 * *repeats;
+        *repeats = NM_MIN(wanted, 64 * *repeats + 1);
+    }
+    return 0;
+}
+
+static bool has_settled(const struct nm_samples *samples, double within)
+{
+    double best = nm_samples_best(samples);
+    size_t near = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        near += samples->seconds[i] < best * (1 + within);
+    return near >= 3;
+}
+
+static bool wants_more(const struct nm_sampling *sampling, const struct nm_samples *samples, double spent)
+{
+    if (samples->count >= NM_MAX_SAMPLES)
+        return false;
+    if (samples->count < NM_MAX(sampling->min_samples, 1))
+        return true;
+    return samples->count < sampling->max_samples && spent < sampling->budget_seconds &&
+           !has_settled(samples, sampling->settled);
+}
+
+/* Reading a driver takes long, so it gets a window of its own. A CPU's work is over when its call returns. */
+static int read_telemetry(struct stopwatch *watch, uint64_t repeats, struct nm_error *err)
+{
+    if (!nm_job_telemetry_due(watch->job))
+        return 0;
+    if (nm_device_is_gpu(watch->job->device) &&
+        (prepare(watch, repeats, err) < 0 || watch->work->run(watch->work->context, repeats, err) < 0))
+        return -1;
+    nm_job_telemetry(watch->job);
+    return watch->job->backend->fence(watch->job->queue, err);
+}
+
+static int take_samples(struct stopwatch *watch, const struct nm_sampling *sampling,
+                        struct nm_samples *samples, struct nm_error *err)
+{
+    samples->count = 0;
+    if (warm_up(watch, sampling, &samples->repeats, err) < 0)
+        return -1;
+    for (double start = host_seconds(); wants_more(sampling, samples, host_seconds() - start);
+         samples->count++) {
+        if (time_window(watch, samples->repeats, err) < 0)
+            return -1;
+        samples->seconds[samples->count] = watch->seconds / (double)samples->repeats;
+        samples->launch_seconds[samples->count] = watch->launch_seconds / (double)samples->repeats;
+    }
+    return read_telemetry(watch, samples->repeats, err);
+}
+
+int nm_measure(struct nm_job *job, const struct nm_work *work, const struct nm_sampling *sampling,
+               struct nm_samples *samples, struct nm_error *err)
+{
+    struct stopwatch watch;
+    int status = start_watch(&watch, job, work, err) < 0 ? -1 : take_samples(&watch, sampling, samples, err);
+    nm_timer_release(&watch.timer);
+    return status;
+}
+
+/* Each round after the first keeps only those near the leader, so the time goes to close calls. */
+static int run_trials(struct stopwatch *watch, const struct nm_sampling *sampling, const size_t *candidates,
+                      size_t count, size_t *choice, struct nm_error *err)
+{
+    static const int rounds[] = {[NM_EFFORT_QUICK] = 1, [NM_EFFORT_STANDARD] = 3, [NM_EFFORT_THOROUGH] = 6};
+    double best[NM_MAX_CANDIDATES];
+    size_t leader = 0;
+    uint64_t repeats;
+    if (warm_up(watch, sampling, &repeats, err) < 0)
+        return -1;
+    for (int round = 0; round < rounds[watch->job->plan.effort]; round++) {
+        for (size_t i = 0; i < count; i++) {
+            if (round && best[i] > best[leader] * (1 + 0.2 / round))
+                continue;
+            *choice = candidates[i];
+            if (time_window(watch, repeats, err) < 0)
+                return -1;
+            best[i] = round ? fmin(best[i], watch->seconds) : watch->seconds;
+            leader = best[i] < best[leader] ? i : leader;
+        }
+    }
+    *choice = candidates[leader];
+    return 0;
+}
+
+int nm_choose_fastest(struct nm_job *job, const struct nm_work *work, const struct nm_sampling *sampling,
+                      const size_t *candidates, size_t count, size_t *choice, struct nm_error *err)
+{
+    *choice = candidates[0];
+    if (count < 2)
+        return 0;
+    struct stopwatch watch;
+    int status = start_watch(&watch, job, work, err);
+    if (status == 0)
+        status = run_trials(&watch, sampling, candidates, NM_MIN(count, NM_MAX_CANDIDATES), choice, err);
+    nm_timer_release(&watch.timer);
+    return status;
+}
+
+double nm_samples_best(const struct nm_samples *samples)
+{
+    return nm_stats_min(samples->seconds, samples->count);
+}
+
+double nm_samples_median(const struct nm_samples *samples)
+{
+    struct nm_samples sorted = *samples;
+    return nm_stats_median(sorted.seconds, sorted.count);
+}
+
+double nm_job_rate(struct nm_job *job, const char *name, double amount, const struct nm_samples *samples)
+{
+    double rates[NM_MAX_SAMPLES];
+    for (size_t i = 0; i < samples->count; i++)
+        rates[i] = amount / samples->seconds[i];
+    nm_job_detail(job, "passes_per_sample", name, json_integer((json_int_t)samples->repeats));
+    return nm_job_metric(job, name, rates, samples->count);
+}
+
+double nm_job_time(struct nm_job *job, const char *name, const struct nm_samples *samples)
+{
+    return nm_job_metric(job, name, samples->seconds, samples->count);
+}
