@@ -16,7 +16,7 @@ struct stopwatch {
     const struct nm_work *work;
     struct nm_event_sink sink;
     struct nm_timer timer;
-    double seconds, launch_seconds; /* of the last window */
+    double seconds; /* of the last window */
 };
 
 struct nm_sampling nm_sampling_for(const struct nm_job *job)
@@ -51,8 +51,9 @@ static int start_watch(struct stopwatch *watch, struct nm_job *job, const struct
                        struct nm_error *err)
 {
     *watch = (struct stopwatch){.job = job, .work = work};
-    if (nm_timer_init(&watch->timer, NM_TIMER_WITH_LAUNCH, (struct nm_matcher){.queue = job->queue},
-                      job->backend, job->queue, err) < 0)
+    struct nm_matcher matcher = work->event ? *work->event : (struct nm_matcher){.queue = job->queue};
+    enum nm_timer_type type = work->clock == NM_CLOCK_HOST ? NM_TIMER_WITH_LAUNCH : NM_TIMER_ENQUEUED;
+    if (nm_timer_init(&watch->timer, type, matcher, job->backend, job->queue, err) < 0)
         return -1;
     nm_event_sink_add(&watch->sink, &watch->timer.listener);
     return 0;
@@ -66,21 +67,28 @@ static int prepare(const struct stopwatch *watch, uint64_t repeats, struct nm_er
     return watch->job->backend->fence(watch->job->queue, err);
 }
 
+static int run_announced(struct stopwatch *watch, uint64_t repeats, struct nm_error *err)
+{
+    const struct nm_job *job = watch->job;
+    struct nm_event_sink *own = watch->work->event ? NULL : &watch->sink;
+    job->backend->listen(job->queue, own ? NULL : &watch->sink);
+    struct nm_event window = nm_event_begin(own, NM_EVENT_FOR, "window", job->queue);
+    int status = watch->work->run(watch->work->context, repeats, err);
+    nm_event_end(own, &window);
+    job->backend->listen(job->queue, NULL);
+    return status;
+}
+
 static int time_window(struct stopwatch *watch, uint64_t repeats, struct nm_error *err)
 {
-    if (prepare(watch, repeats, err) < 0)
-        return -1;
     nm_timer_reset(&watch->timer);
-    struct nm_event window = nm_event_begin(&watch->sink, NM_EVENT_FOR, "window", watch->job->queue);
-    int status = watch->work->run(watch->work->context, repeats, err);
-    nm_event_end(&watch->sink, &window);
-    if (status < 0 || nm_timer_seconds(&watch->timer, &watch->seconds, err) < 0 ||
-        nm_timer_launch_seconds(&watch->timer, &watch->launch_seconds, err) < 0)
+    if (prepare(watch, repeats, err) < 0 || run_announced(watch, repeats, err) < 0)
         return -1;
-    watch->launch_seconds = fmax(watch->launch_seconds, LEAST_SECONDS);
-    watch->seconds =
-        watch->work->clock == NM_CLOCK_HOST ? watch->launch_seconds : fmax(watch->seconds, LEAST_SECONDS);
-    return watch->job->backend->fence(watch->job->queue, err);
+    int status = watch->work->clock == NM_CLOCK_HOST
+                     ? nm_timer_launch_seconds(&watch->timer, &watch->seconds, err)
+                     : nm_timer_seconds(&watch->timer, &watch->seconds, err);
+    watch->seconds = fmax(watch->seconds, LEAST_SECONDS);
+    return status < 0 ? -1 : watch->job->backend->fence(watch->job->queue, err);
 }
 
 /* Warms up, and finds the passes of a sample. The first window may load a kernel or wake the threads, and any
@@ -146,7 +154,6 @@ static int take_samples(struct stopwatch *watch, const struct nm_sampling *sampl
         if (time_window(watch, samples->repeats, err) < 0)
             return -1;
         samples->seconds[samples->count] = watch->seconds / (double)samples->repeats;
-        samples->launch_seconds[samples->count] = watch->launch_seconds / (double)samples->repeats;
     }
     return read_telemetry(watch, samples->repeats, err);
 }

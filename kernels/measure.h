@@ -3,6 +3,7 @@
 #define NM_KERNELS_MEASURE_H
 
 #include "kernels/job.h"
+#include "kernels/timers/matcher.h"
 
 #define NM_MAX_SAMPLES 128
 #define NM_MAX_CANDIDATES 32
@@ -19,6 +20,8 @@ struct nm_work {
     int (*prepare)(void *context, uint64_t repeats, struct nm_error *err);
     void *context;
     enum nm_clock clock;
+    /* NULL times the whole of `run`. Else it is the backend's first event that matches; give `repeats` 1. */
+    const struct nm_matcher *event;
 };
 
 struct nm_sampling {
@@ -35,8 +38,7 @@ struct nm_sampling {
 struct nm_samples {
     size_t count;
     uint64_t repeats;
-    double seconds[NM_MAX_SAMPLES];        /* for one pass; always above 0 */
-    double launch_seconds[NM_MAX_SAMPLES]; /* the same samples on NM_CLOCK_HOST */
+    double seconds[NM_MAX_SAMPLES]; /* for one pass; always above 0 */
 };
 
 /* What suits one figure at the job's effort: 30 ms, 200 ms or 1 s at most, if passes are short. */

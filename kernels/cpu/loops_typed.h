@@ -5,13 +5,21 @@ typedef SCALAR TYPED(vector) __attribute__((vector_size(VECTOR_BYTES), may_alias
 #define VECTOR TYPED(vector)
 #define LANES (VECTOR_BYTES / sizeof(SCALAR))
 
-/* For vectors and for scalars. */
-#define COMBINE(loop, x, y, scalar)             \
-    ((loop) == NM_LOOP_COPY    ? (x)            \
-     : (loop) == NM_LOOP_SCALE ? (x) * (scalar) \
-     : (loop) == NM_LOOP_SHIFT ? (x) + (scalar) \
-     : (loop) == NM_LOOP_ADD   ? (x) + (y)      \
-                               : (x) + (y) * (scalar))
+INLINE VECTOR TYPED(combine)(enum nm_loop loop, const VECTOR *x, const VECTOR *y, SCALAR scalar)
+{
+    switch (loop) {
+    case NM_LOOP_COPY:
+        return *x;
+    case NM_LOOP_SCALE:
+        return *x * scalar;
+    case NM_LOOP_SHIFT:
+        return *x + scalar;
+    case NM_LOOP_ADD:
+        return *x + *y;
+    default:
+        return *x + *y * scalar;
+    }
+}
 
 /* One block: stored to `out`, or added to `sums`. */
 INLINE void TYPED(step)(enum nm_loop loop, bool streaming, VECTOR *out, const VECTOR *x, const VECTOR *y,
@@ -26,8 +34,8 @@ INLINE void TYPED(step)(enum nm_loop loop, bool streaming, VECTOR *out, const VE
             sums[i] += x[i] * y[i];
             sums[i + 1] += x[i + 1] * y[i + 1];
         } else {
-            VECTOR first = COMBINE(loop, x[i], y[i], scalar),
-                   second = COMBINE(loop, x[i + 1], y[i + 1], scalar);
+            VECTOR first = TYPED(combine)(loop, x + i, y + i, scalar);
+            VECTOR second = TYPED(combine)(loop, x + i + 1, y + i + 1, scalar);
             if (streaming) {
                 STREAM_PAIR(out + i, first, second);
             } else {
@@ -79,7 +87,8 @@ INLINE void TYPED(finish)(enum nm_loop loop, const struct nm_pass *pass, uint64_
         } else if (loop == NM_LOOP_DOT) {
             *dot += x[i] * y[i];
         } else {
-            out[i] = COMBINE(loop, x[i], y[i], scalar);
+            VECTOR one_x = {x[i]}, one_y = {reads_y(loop) ? y[i] : 0};
+            out[i] = TYPED(combine)(loop, &one_x, &one_y, scalar)[0];
         }
     }
 }
@@ -211,4 +220,3 @@ static void TYPED(chain)(const struct nm_chain *given)
 
 #undef VECTOR
 #undef LANES
-#undef COMBINE
