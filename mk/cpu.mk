@@ -48,8 +48,11 @@ kernels_cpu_libneon_a_SOURCES = $(isa_sources)
 kernels_cpu_libneon_a_CFLAGS = $(isa_cflags) -DNM_ISA_SUFFIX=neon
 endif
 noinst_LIBRARIES += $(isa_libraries)
+ARFLAGS = cr
 
 pkglibexec_PROGRAMS += nodemark-worker
 nodemark_worker_SOURCES = $(worker_sources) $(core_sources) $(host_sources)
 nodemark_worker_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 nodemark_worker_LDADD = $(isa_libraries) $(HWLOC_LIBS) $(DL_LIBS) $(LDADD)
+
+EXTRA_DIST += bench/pairs.py
