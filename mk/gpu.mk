@@ -7,14 +7,16 @@ gpu_sources = \
 	kernels/gpu/gpu.cuh kernels/gpu/platform.cuh kernels/gpu/runtime.cuh
 gpu_c_sources = \
 	core/buf.c core/error.c core/json.c core/text.c core/timestamp.c core/units.c host/clock.c host/files.c \
-	kernels/gpu/chips.c kernels/gpu/chips.h kernels/gpu/monitor.h
+	kernels/gpu/amdgpu.c kernels/gpu/chips.c kernels/gpu/chips.h kernels/gpu/monitor.h kernels/gpu/nvml.c
+cuda_sources = kernels/gpu/cublas.cu kernels/gpu/cuda.cu
+hip_sources = kernels/gpu/hip.cu
 emulator_sources = \
 	tests/emulator/device.h tests/emulator/half.h \
 	tests/emulator/grid.cc tests/emulator/grid.h \
 	tests/emulator/platform.cc \
 	tests/emulator/runtime.cc tests/emulator/runtime.h \
 	tests/emulator/switches.cc tests/emulator/switches.h
-EXTRA_DIST += $(gpu_sources) $(emulator_sources) kernels/gpu/plugin.map
+EXTRA_DIST += $(gpu_sources) $(cuda_sources) $(hip_sources) $(emulator_sources) kernels/gpu/plugin.map
 
 noinst_LIBRARIES += libgpu.a
 libgpu_a_SOURCES = $(gpu_c_sources)
@@ -25,7 +27,8 @@ gpu_objects = $(patsubst %,%.$(1).o,$(basename $(filter %.cu %.cc,$(gpu_sources)
 gpu_cppflags = -I. -I$(srcdir) -include config.h $(JANSSON_CFLAGS) $(CPPFLAGS) -MMD -MP -MF $(@:.o=.d)
 gpu_warnings = -Wall -Wextra -Wshadow $(WERROR)
 gpu_link = $(AM_V_GEN)$(CXX) $(SANITIZER_FLAGS) $(CXXFLAGS) $(LDFLAGS) -shared -pthread -o $@ \
-	-Wl,--as-needed,--version-script=$(srcdir)/kernels/gpu/plugin.map $(filter %.o,$^) libgpu.a $(JANSSON_LIBS)
+	-Wl,--as-needed,--version-script=$(srcdir)/kernels/gpu/plugin.map $(filter %.o,$^) libgpu.a \
+	$(JANSSON_LIBS) -ldl
 
 emulator_objects = $(call gpu_objects,emulator,$(emulator_sources))
 # Kernels read memory as vectors and as other types, which the GPU compilers allow.
@@ -41,6 +44,31 @@ nodemark-emulator.so: $(emulator_objects) libgpu.a
 
 noinst_DATA = nodemark-emulator.so
 
-gpu_all_objects = $(emulator_objects)
-CLEANFILES += nodemark-emulator.so $(gpu_all_objects) $(gpu_all_objects:.o=.d)
+cuda_objects = $(call gpu_objects,cuda,$(cuda_sources))
+%.cuda.o: %.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -std=c++17 -O2 $(CUDA_GENCODE) -Xfatbin=-compress-all $(gpu_cppflags) \
+	    $(addprefix -Xcompiler=,-fPIC -fvisibility=hidden -Wall -Wextra $(WERROR)) \
+	    $(if $(WERROR),-Werror=all-warnings -Xptxas=-warn-spills) $(NVCCFLAGS) -c -o $@ $<
+nodemark-cuda.so: $(cuda_objects) libgpu.a
+	$(gpu_link) $(CUDA_LIBS)
+
+hip_objects = $(call gpu_objects,hip,$(hip_sources))
+%.hip.o: %.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && HIP_PLATFORM=amd $(HIPCC) -x hip -std=c++17 -O3 $(HIP_OFFLOAD) $(gpu_cppflags) \
+	    -fPIC -fvisibility=hidden $(gpu_warnings) $(HIPCCFLAGS) -c -o $@ $<
+nodemark-hip.so: $(hip_objects) libgpu.a
+	$(gpu_link) $(HIP_LIBS)
+
+# The worker looks for plugins beside itself.
+gpuexecdir = $(pkglibexecdir)
+gpuexec_DATA =
+if HAVE_CUDA
+gpuexec_DATA += nodemark-cuda.so
+endif
+if HAVE_HIP
+gpuexec_DATA += nodemark-hip.so
+endif
+
+gpu_all_objects = $(emulator_objects) $(cuda_objects) $(hip_objects)
+CLEANFILES += nodemark-emulator.so $(gpuexec_DATA) $(gpu_all_objects) $(gpu_all_objects:.o=.d)
 -include $(wildcard $(gpu_all_objects:.o=.d))

@@ -54,18 +54,7 @@ struct period {
     }
 };
 
-/* A thread strides by whole periods, so all of its elements have this one value. */
-template <class T> GPU_FUNCTION T own_value(const period &values)
-{
-    double value = 0;
-    GPU_UNROLL
-    for (unsigned i = 0; i < NM_PATTERN_PERIOD; i++)
-        value = i == gpu_thread_index() % NM_PATTERN_PERIOD ? values.at[i] : value;
-    T narrowed;
-    narrow(value, &narrowed);
-    return narrowed;
-}
-
+/* A thread strides by whole periods, so all of its elements have one value. */
 static unsigned periodic_grid(const struct nm_queue *queue, uint64_t count)
 {
     const unsigned blocks = gpu_grid(queue, count);
@@ -74,9 +63,10 @@ static unsigned periodic_grid(const struct nm_queue *queue, uint64_t count)
 
 template <class T> static __global__ void fill_kernel(void *data, uint64_t count, period values)
 {
-    const T value = own_value<T>(values);
-    GPU_FOR (i, count)
-        ((T *)data)[i] = value;
+    T value;
+    narrow(values.at[gpu_thread_index() % NM_PATTERN_PERIOD], &value);
+    GPU_FOR(i, count)
+    ((T *)data)[i] = value;
 }
 
 struct tally {
@@ -87,9 +77,12 @@ template <class T>
 static __global__ void check_kernel(const void *data, uint64_t count, period values, double tolerance,
                                     tally *total)
 {
-    const double expected = widen(own_value<T>(values));
+    T value;
+    narrow(values.at[gpu_thread_index() % NM_PATTERN_PERIOD], &value);
+    const double expected = widen(value);
     tally own = {0, 0};
-    GPU_FOR (i, count) {
+    GPU_FOR(i, count)
+    {
         const double found = widen(((const T *)data)[i]);
         if (found != expected && !(fabs(found - expected) <= tolerance) && own.count++ == 0)
             own.first = i;
@@ -103,8 +96,8 @@ static __global__ void check_kernel(const void *data, uint64_t count, period val
 static int fill(struct nm_queue *queue, const struct nm_array *array, struct nm_pattern pattern,
                 struct nm_error *err)
 {
-    decltype(&fill_kernel<float>) const kernels[] = {fill_kernel<double>, fill_kernel<float>,
-                                                     fill_kernel<__half>, fill_kernel<bfloat>};
+    decltype(&fill_kernel<float>)
+        const kernels[] = {fill_kernel<double>, fill_kernel<float>, fill_kernel<__half>, fill_kernel<bfloat>};
     return gpu_launch(queue, {NM_EVENT_FOR, "fill", periodic_grid(queue, array->count)}, err,
                       kernels[array->type], array->data, array->count, period(pattern));
 }

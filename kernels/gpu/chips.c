@@ -3,16 +3,23 @@
 /* Lanes are from the throughput table of the CUDA Programming Guide and from AMD's CDNA and RDNA papers. A
  * count that is too low would make a healthy figure look impossible, so a doubtful one is left unknown. */
 static const struct gpu_design designs[] = {
-    {"sm_60", 32, 64, 128, 24, 2, 0, 0},     {"sm_61", 4, 128, 2, 48, 2, 0, 0},
-    {"sm_70", 32, 64, 128, 128, 2, 0, 0},    {"sm_75", 2, 64, 128, 64, 2, 0, 0},
-    {"sm_80", 32, 64, 256, 192, 2, 0, 0},    {"sm_86", 2, 128, 0, 128, 2, 0, 0},
-    {"sm_87", 2, 128, 0, 192, 0, 0, 0},      {"sm_89", 2, 128, 0, 128, 2, 0, 0},
-    {"sm_90", 64, 128, 256, 256, 2, 0, 0},   {"sm_100", 64, 128, 0, 256, 2, 0, 0},
-    {"sm_103", 2, 128, 0, 256, 2, 0, 0},     {"sm_120", 2, 128, 0, 128, 2, 0, 0},
-    {"sm_121", 2, 128, 0, 128, 0, 0, 0},     {"gfx906", 0, 64, 128, 16, 2, 4, 0},
-    {"gfx908", 32, 64, 128, 16, 2, 8, 0},    {"gfx90a", 64, 128, 128, 16, 2, 8, 0},
-    {"gfx942", 64, 128, 128, 32, 4, 4, 256}, {"gfx950", 64, 128, 128, 32, 4, 4, 256},
-    {"gfx1030", 0, 0, 0, 16, 0, 4, 128},     {"gfx1100", 0, 0, 0, 32, 0, 6, 96},
+    {"sm_60", 32, 64, 128, 24, 2, 0, 0, 0},    /* P100 */
+    {"sm_70", 32, 64, 128, 128, 2, 0, 0, 0},   /* V100 */
+    {"sm_75", 2, 64, 128, 64, 2, 0, 0, 0},     /* T4 */
+    {"sm_80", 32, 64, 256, 192, 2, 0, 0, 0},   /* A100 */
+    {"sm_86", 2, 128, 0, 128, 2, 0, 0, 0},     /* A40 */
+    {"sm_89", 2, 128, 0, 128, 2, 0, 0, 0},     /* L40 */
+    {"sm_90", 64, 128, 256, 256, 2, 0, 0, 0},  /* H100, H200 */
+    {"sm_100", 64, 128, 0, 256, 2, 0, 0, 0},   /* B200 */
+    {"sm_103", 2, 128, 0, 256, 2, 0, 0, 0},    /* B300 */
+    {"sm_120", 2, 128, 0, 128, 2, 0, 0, 0},    /* RTX PRO 6000 */
+    {"gfx906", 0, 64, 128, 16, 2, 4, 0, 0},    /* MI50 */
+    {"gfx908", 32, 64, 128, 16, 2, 8, 0, 0},   /* MI100 */
+    {"gfx90a", 64, 128, 128, 16, 2, 8, 0, 0},  /* MI210, MI250X */
+    {"gfx942", 64, 128, 0, 32, 4, 4, 256, 38}, /* MI300 */
+    {"gfx950", 64, 128, 0, 32, 4, 4, 256, 32}, /* MI355X */
+    {"gfx1030", 0, 0, 0, 16, 0, 4, 128, 0},    /* W6800 */
+    {"gfx1100", 0, 0, 0, 32, 0, 6, 96, 0},     /* W7900 */
 };
 
 const struct gpu_design *gpu_design_find(const char *architecture)
@@ -42,7 +49,8 @@ void gpu_chip_describe(const struct gpu_chip *chip, json_t *device)
     const struct gpu_design *design = gpu_design_find(chip->architecture);
     json_t *caches = json_array(), *theoretical = json_object();
     add_cache(caches, 1, design->l1_kib * NM_KIB, chip->sms);
-    add_cache(caches, 2, chip->l2_bytes ? chip->l2_bytes : design->l2_mib * NM_MIB, 1);
+    add_cache(caches, 2, chip->l2_bytes ? chip->l2_bytes : design->l2_mib * NM_MIB,
+              design->sms_per_l2 ? NM_MAX(chip->sms / design->sms_per_l2, 1) : 1);
     add_cache(caches, 3, design->l3_mib * NM_MIB, 1);
 
     const double per_lane = 2 * chip->clock_hz * chip->sms;

@@ -20,8 +20,9 @@ struct gpu_design {
     unsigned f64_lanes, f32_lanes, f16_lanes;
     unsigned l1_kib;
     unsigned transfers; /* on the memory bus, in one tick of the clock that the runtime reports */
-    unsigned l2_mib;    /* of the whole chip, for a runtime that does not tell */
+    unsigned l2_mib;    /* for a runtime that does not tell */
     unsigned l3_mib;
+    unsigned sms_per_l2; /* where each chiplet has an L2 of its own */
 };
 
 /* Never NULL: an architecture that is not known has no lanes and a small L1. */

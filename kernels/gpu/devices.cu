@@ -75,7 +75,7 @@ int gpu_find(const json_t *device, struct nm_queue *queue, struct nm_error *err)
 {
     const char *wanted = nm_json_str_or(device, "pci_address", "");
     int count;
-    if (gpu_monitor_check(wanted, err) || count_devices(&count, err))
+    if (gpu_platform_monitor()->check(wanted, err) || count_devices(&count, err))
         return -1;
     for (int ordinal = 0; ordinal < count; ordinal++)
         if (identify(ordinal, queue, NULL) == 0 && nm_streq(queue->pci_address, wanted))
@@ -101,16 +101,16 @@ int gpu_describe(struct nm_queue *queue, json_t *device, struct nm_error *err)
                         json_integer((json_int_t)queue->sms * queue->properties.maxThreadsPerMultiProcessor));
     gpu_chip_describe(&chip, device);
     gpu_platform_describe(device);
-    gpu_monitor_describe(queue->pci_address, device);
+    gpu_platform_monitor()->describe(queue->pci_address, device);
     return 0;
 }
 
 int gpu_users(const json_t *device, json_t *pids, struct nm_error *err)
 {
-    return gpu_monitor_users(nm_json_str_or(device, "pci_address", ""), pids, err);
+    return gpu_platform_monitor()->users(nm_json_str_or(device, "pci_address", ""), pids, err);
 }
 
 void gpu_telemetry(struct nm_queue *queue, json_t *readings)
 {
-    gpu_monitor_read(queue->pci_address, readings);
+    gpu_platform_monitor()->read(queue->pci_address, readings);
 }

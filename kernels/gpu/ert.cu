@@ -30,10 +30,12 @@ template <> struct lane_of<__half> {
     typedef __half2 type;
 };
 
-template <class T> GPU_FUNCTION T splat(double value)
+/* The halves of a pair must not be known as equal: ptxas would read one of them twice, which only one of the
+ * two f16 pipes can do. */
+template <class T> GPU_FUNCTION T splat(double value, uint64_t zero)
 {
     if constexpr (std::is_same<T, __half2>::value)
-        return __float2half2_rn((float)value);
+        return __floats2half2_rn((float)value, (float)value + (float)zero);
     else if constexpr (std::is_same<T, __half>::value)
         return __float2half((float)value);
     else
@@ -45,9 +47,9 @@ template <class T> GPU_FUNCTION T splat(double value)
 template <class T, bool past_l1> struct update {
     T factor, addend, next_addend;
 
-    __device__ explicit update(const nm_ert_call &call)
-        : factor(splat<T>(call.factor)), addend(splat<T>(call.addend)),
-          next_addend(splat<T>(call.alternate ? -call.addend : call.addend))
+    __device__ explicit update(const sweep &plan)
+        : factor(splat<T>(plan.call.factor, plan.drift)), addend(splat<T>(plan.call.addend, plan.drift)),
+          next_addend(splat<T>(plan.call.alternate ? -plan.call.addend : plan.call.addend, plan.drift))
     {
     }
 
@@ -165,14 +167,15 @@ GPU_FUNCTION void run_trials(const sweep &plan, Mix &mix, uint64_t first, uint64
 }
 
 /* `whole` takes the 128-bit packs, and `rest` the elements after the last of them. */
-template <class T, class Whole, class Rest> GPU_FUNCTION void run_sweep(const sweep &plan, Whole &whole, Rest &rest)
+template <class T, class Whole, class Rest>
+GPU_FUNCTION void run_sweep(const sweep &plan, Whole &whole, Rest &rest)
 {
     const uint64_t packs = plan.call.count / gpu_pack<T>::size, packed = packs * gpu_pack<T>::size;
     const uint64_t first = plan.share ? blockIdx.x * plan.share + threadIdx.x : gpu_thread_index();
     const uint64_t end = plan.share ? NM_MIN((blockIdx.x + 1) * plan.share, packs) : packs;
     if (first < end)
-        run_trials<GPU_DEPTH, gpu_pack<typename lane_of<T>::type>>(plan, whole, first, end,
-                                                                  plan.share ? GPU_BLOCK : gpu_thread_count());
+        run_trials<GPU_DEPTH, gpu_pack<typename lane_of<T>::type>>(
+            plan, whole, first, end, plan.share ? GPU_BLOCK : gpu_thread_count());
     /* The last threads have the least work so far. */
     const uint64_t element = packed + (gpu_thread_count() - 1 - gpu_thread_index());
     if (element < plan.call.count)
@@ -183,8 +186,8 @@ template <class T, class Whole, class Rest> GPU_FUNCTION void run_sweep(const sw
 template <class T, bool past_l1> static __global__ void GPU_RESIDENT update_kernel(sweep plan)
 {
     const long long started = clock64();
-    update<typename lane_of<T>::type, past_l1> whole(plan.call);
-    update<T, false> rest(plan.call);
+    update<typename lane_of<T>::type, past_l1> whole(plan);
+    update<T, false> rest(plan);
     run_sweep<T>(plan, whole, rest);
     if (plan.parts) {
         __syncthreads();
@@ -222,7 +225,8 @@ template <bool past_l1> static sweep_kernel find_kernel(const nm_ert_call *call)
 
 /* Tuning 0 gives each block one range, in whole warps, which suits caches and spreads arithmetic evenly.
  * Tuning 1 interleaves the blocks, which keeps memory's open pages few. */
-static int launch_sweep(struct nm_queue *queue, const nm_ert_call *call, bool with_parts, struct nm_error *err)
+static int launch_sweep(struct nm_queue *queue, const nm_ert_call *call, bool with_parts,
+                        struct nm_error *err)
 {
     static const char *const names[] = {"ert_update", "ert_read", "ert_triad"};
     const sweep_kernel kernel = call->level == 1 ? find_kernel<false>(call) : find_kernel<true>(call);
@@ -272,10 +276,11 @@ static int time_update(struct nm_queue *queue, const nm_ert_call *call, double *
     const struct nm_backend *backend = nm_backend_entry();
     struct nm_mark *begin = nullptr, *end = nullptr;
     std::vector<double> parts;
-    const bool failed = backend->mark_create(queue, &begin, NULL) || backend->mark_create(queue, &end, NULL) ||
-                        backend->mark_record(queue, begin, NULL) || launch_sweep(queue, call, true, NULL) ||
-                        backend->mark_record(queue, end, NULL) ||
-                        backend->mark_elapsed(begin, end, seconds, NULL) || gpu_read_parts(queue, &parts, NULL);
+    const bool failed = backend->mark_create(queue, &begin, NULL) ||
+                        backend->mark_create(queue, &end, NULL) || backend->mark_record(queue, begin, NULL) ||
+                        launch_sweep(queue, call, true, NULL) || backend->mark_record(queue, end, NULL) ||
+                        backend->mark_elapsed(begin, end, seconds, NULL) ||
+                        gpu_read_parts(queue, &parts, NULL);
     backend->mark_destroy(begin);
     backend->mark_destroy(end);
     if (failed)
@@ -287,7 +292,8 @@ static int time_update(struct nm_queue *queue, const nm_ert_call *call, double *
 /* The clock that the SMs really hold under the load of the peak's own kernel; 0 if it cannot be read. */
 static double loaded_clock(struct nm_queue *queue, enum nm_scalar type)
 {
-    const uint64_t bytes = (uint64_t)gpu_wave(queue, UINT64_MAX, 1) * GPU_BLOCK * GPU_DEPTH * sizeof(gpu_words);
+    const uint64_t bytes =
+        (uint64_t)gpu_wave(queue, UINT64_MAX, 1) * GPU_BLOCK * GPU_DEPTH * sizeof(gpu_words);
     nm_ert_call call = {};
     call.type = type;
     call.count = bytes / nm_scalar_bytes(type);
@@ -318,4 +324,5 @@ static double limit(struct nm_queue *queue, enum nm_scalar type, double *hertz)
     return 2.0 * lanes[type] * queue->sms * *hertz;
 }
 
-struct nm_ert_ops nm_gpu_ert_ops = {supports, tunings, run, read_result, limit, gpu_platform_has_tensor, gpu_platform_gemm};
+struct nm_ert_ops nm_gpu_ert_ops = {
+    supports, tunings, run, read_result, limit, gpu_platform_has_tensor, gpu_platform_gemm};

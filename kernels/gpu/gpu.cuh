@@ -11,10 +11,11 @@
 #include "kernels/backend.h"
 #include "kernels/timers/event.h"
 
-#define GPU_BLOCK 256      /* the threads of a block, unless a kernel has a reason for another number */
-#define GPU_MAX_WARPS 32   /* in a block of 1024 threads */
-#define GPU_MAX_SM_ID 1024 /* gpu_sm_id() is below it. Ids may have gaps, and on AMD two CUs may share one. \
-                            */
+#define GPU_BLOCK 256    /* the threads of a block, unless a kernel has a reason for another number */
+#define GPU_MAX_WARPS 32 /* in a block of 1024 threads */
+#define GPU_MAX_SM_ID                                                                     \
+    1024 /* gpu_sm_id() is below it. Ids may have gaps, and on AMD two CUs may share one. \
+          */
 
 /* Host side */
 

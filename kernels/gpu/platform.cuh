@@ -11,6 +11,8 @@ extern "C" {
 #include "kernels/gpu/monitor.h"
 }
 
+const struct gpu_monitor *gpu_platform_monitor();
+
 /* Why there is no device, for the status that counting them gave. */
 const char *gpu_platform_absence(GPU(Error_t) status);
 

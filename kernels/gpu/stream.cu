@@ -1,4 +1,5 @@
-/* stream's kernels, and saxpy, which is a triad in place. A block works on tiles of `depth` packs a thread. */
+/* stream's kernels, and saxpy, which is a triad in place. A block works on tiles of `depth` packs a thread.
+ */
 #include "kernels/gpu/tiles.cuh"
 
 #include "kernels/ops/saxpy.h"
@@ -66,7 +67,8 @@ static __global__ void GPU_RESIDENT map_kernel(nm_stream_call call, T scalar)
         map_packs<kernel, 1, false, gpu_pack<T, 1>>(call, i, scalar);
 }
 
-template <unsigned depth, class Pack> GPU_FUNCTION double dot_packs(const nm_stream_call &call, uint64_t first)
+template <unsigned depth, class Pack>
+GPU_FUNCTION double dot_packs(const nm_stream_call &call, uint64_t first)
 {
     Pack x[depth], y[depth];
     GPU_UNROLL
@@ -122,14 +124,16 @@ static int dot(struct nm_queue *queue, const nm_stream_call *call, const char *n
 }
 
 template <class T>
-static int run_typed(struct nm_queue *queue, const nm_stream_call *call, const char *name, struct nm_error *err)
+static int run_typed(struct nm_queue *queue, const nm_stream_call *call, const char *name,
+                     struct nm_error *err)
 {
     decltype(&dot<T>) const launchers[] = {map<T, NM_STREAM_COPY>, map<T, NM_STREAM_SCALE>,
                                            map<T, NM_STREAM_ADD>, map<T, NM_STREAM_TRIAD>, dot<T>};
     return launchers[call->kernel](queue, call, name, err);
 }
 
-static int run_named(struct nm_queue *queue, const nm_stream_call *call, const char *name, struct nm_error *err)
+static int run_named(struct nm_queue *queue, const nm_stream_call *call, const char *name,
+                     struct nm_error *err)
 {
     if (call->tuning >= NM_COUNT(shapes) || nm_scalar_bytes(call->type) < sizeof(float))
         return nm_fail(err, NM_EINTERNAL, "%s has no such kernel", name);

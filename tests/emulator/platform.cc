@@ -24,13 +24,13 @@ static void add_link(const char *pci_address, json_t *object)
     json_object_set_new(object, "link_speed", json_real(16));
 }
 
-void gpu_monitor_describe(const char *pci_address, json_t *device)
+static void monitor_describe(const char *pci_address, json_t *device)
 {
     json_object_set_new(device, "driver", json_string("emulator"));
     add_link(pci_address, device);
 }
 
-void gpu_monitor_read(const char *pci_address, json_t *readings)
+static void monitor_read(const char *pci_address, json_t *readings)
 {
     json_t *throttle = json_array();
     for (const std::string &reason : emu_details("THROTTLE", device_at(pci_address)))
@@ -40,7 +40,7 @@ void gpu_monitor_read(const char *pci_address, json_t *readings)
     add_link(pci_address, readings);
 }
 
-int gpu_monitor_users(const char *pci_address, json_t *pids, struct nm_error *err)
+static int monitor_users(const char *pci_address, json_t *pids, struct nm_error *err)
 {
     if (!emu_survives(device_at(pci_address), "users"))
         return nm_fail(err, NM_EUNAVAILABLE, "the emulated GPU does not tell its users");
@@ -49,9 +49,20 @@ int gpu_monitor_users(const char *pci_address, json_t *pids, struct nm_error *er
     return 0;
 }
 
-int gpu_monitor_check(const char *, struct nm_error *)
+static int monitor_check(const char *, struct nm_error *)
 {
     return 0;
+}
+
+/* The real monitors can stand in, to be tested against a made-up library or sysfs. */
+const struct gpu_monitor *gpu_platform_monitor()
+{
+    static const struct gpu_monitor own = {monitor_describe, monitor_read, monitor_users, monitor_check};
+    static const std::string sysfs = emu_switch("AMDGPU_SYSFS");
+    if (sysfs.empty())
+        return emu_setting("NVML", 0, 0, 1) ? &gpu_nvml_monitor : &own;
+    gpu_amdgpu_sysfs = sysfs.c_str();
+    return &gpu_amdgpu_monitor;
 }
 
 const char *gpu_platform_absence(emuError_t status)
@@ -75,7 +86,13 @@ int gpu_platform_check(const struct nm_queue *, struct nm_error *)
 
 struct gpu_chip gpu_platform_chip(const struct nm_queue *queue)
 {
-    return {"emulated", queue->sms, 0, 0, 0, (uint64_t)queue->properties.l2CacheSize};
+    struct gpu_chip chip = {"emulated", queue->sms, 0, 0, 0, (uint64_t)queue->properties.l2CacheSize};
+    if (const std::string architecture = emu_switch("ARCHITECTURE"); !architecture.empty()) {
+        snprintf(chip.architecture, sizeof chip.architecture, "%s", architecture.c_str());
+        chip.clock_hz = chip.memory_clock_hz = 1e9;
+        chip.memory_bus_bits = 4096;
+    }
+    return chip;
 }
 
 void gpu_platform_describe(json_t *device)

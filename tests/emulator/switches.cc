@@ -10,7 +10,7 @@ extern "C" {
 #include <cstdlib>
 #include <unistd.h>
 
-static std::string read_switch(const char *key)
+std::string emu_switch(const char *key)
 {
     const char *file = getenv("NODEMARK_EMULATOR_FILE");
     char line[256];
@@ -32,14 +32,14 @@ static uint64_t parse(const char *key, const std::string &text, uint64_t min = 0
 
 uint64_t emu_setting(const char *key, uint64_t fallback, uint64_t min, uint64_t max)
 {
-    const std::string text = read_switch(key);
+    const std::string text = emu_switch(key);
     return text.empty() ? fallback : parse(key, text, min, max);
 }
 
 std::vector<std::string> emu_details(const char *key, int device)
 {
     std::vector<std::string> details;
-    std::string rest = read_switch(key);
+    std::string rest = emu_switch(key);
     while (!rest.empty()) {
         const std::string entry = rest.substr(0, rest.find(','));
         const size_t colon = entry.find(':');

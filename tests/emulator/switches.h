@@ -8,6 +8,9 @@
 #include <string>
 #include <vector>
 
+/* Empty if it is not set. */
+std::string emu_switch(const char *key);
+
 /* A switch that holds one number or size. */
 uint64_t emu_setting(const char *key, uint64_t fallback, uint64_t min, uint64_t max);
 

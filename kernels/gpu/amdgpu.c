@@ -1,0 +1,221 @@
+/* AMD GPUs, from what the amdgpu driver and its compute interface, KFD, put in sysfs. */
+#include "kernels/gpu/monitor.h"
+
+#include "host/files.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define DEVICE "%s/bus/pci/devices/%s"
+#define KFD "%s/class/kfd/kfd"
+
+/* In gpu_metrics of version 1.3, the only one whose throttle bits mean the same on every chip. */
+#define METRICS_THROTTLE_AT 112
+
+const char *gpu_amdgpu_sysfs = "/sys";
+
+/* No match gives an empty list. Free it with globfree. */
+NM_PRINTF(1, 2) static glob_t matches(const char *format, ...)
+{
+    char pattern[PATH_MAX];
+    glob_t found = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(pattern, sizeof pattern, format, arguments);
+    va_end(arguments);
+    glob(pattern, 0, NULL, &found);
+    return found;
+}
+
+/* The number after `key` in a file, or at its start for an empty key; -1 if there is none. */
+static double number_in(const char *directory, const char *file, const char *key)
+{
+    char path[PATH_MAX + 64], text[64], *end;
+    snprintf(path, sizeof path, "%s%s", directory, file);
+    if (!host_read_field(text, sizeof text, path, key))
+        return -1;
+    const double number = strtod(text, &end);
+    return end == text ? -1 : number;
+}
+
+/* The least along the way to the root port. The GPU's own link ends at a bridge on its own board, and is
+ * always full. */
+static double least_on_path(const char *pci_address, const char *file)
+{
+    char link[PATH_MAX], path[PATH_MAX];
+    double least = -1;
+    snprintf(link, sizeof link, DEVICE, gpu_amdgpu_sysfs, pci_address);
+    if (!realpath(link, path))
+        return -1;
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+        const double value = number_in(path, file, "");
+        if (value > 0 && (least < 0 || value < least))
+            least = value;
+    }
+    return least;
+}
+
+static void add_link(const char *pci_address, const char *speed_file, json_t *object)
+{
+    const double width = least_on_path(pci_address, "/current_link_width");
+    const double speed = least_on_path(pci_address, speed_file);
+    if (width > 0)
+        json_object_set_new(object, "link_width", json_integer((json_int_t)width));
+    if (speed > 0)
+        json_object_set_new(object, "link_speed", nm_json_real(speed));
+}
+
+static void describe(const char *pci_address, json_t *device)
+{
+    char version[128];
+    struct utsname system;
+    if (host_read_line(version, sizeof version, "%s/module/amdgpu/version", gpu_amdgpu_sysfs))
+        json_object_set_new(device, "driver", nm_json_text(version));
+    else if (uname(&system) == 0) /* the kernel's own driver has no version but the kernel's */
+        json_object_set_new(device, "driver", nm_json_text(system.release));
+    add_link(pci_address, "/max_link_speed", device);
+}
+
+/* Chips have different sensors, so the first file that a key has is used. */
+static void add_gauges(const char *pci_address, json_t *readings)
+{
+    static const struct {
+        const char *key, *file;
+        double divisor;
+    } gauges[] = {
+        {"sm_clock_hz", "/freq1_input", 1},           {"memory_clock_hz", "/freq2_input", 1},
+        {"temperature_celsius", "/temp2_input", 1e3}, {"temperature_celsius", "/temp1_input", 1e3},
+        {"power_watts", "/power1_average", 1e6},      {"power_watts", "/power1_input", 1e6},
+        {"power_limit_watts", "/power1_cap", 1e6},
+    };
+    glob_t sensors = matches(DEVICE "/hwmon/hwmon*", gpu_amdgpu_sysfs, pci_address);
+    for (size_t i = 0; sensors.gl_pathc && i < NM_COUNT(gauges); i++) {
+        const double value = number_in(sensors.gl_pathv[0], gauges[i].file, "");
+        if (value >= 0 && !nm_json_has(readings, gauges[i].key))
+            json_object_set_new(readings, gauges[i].key, nm_json_real(value / gauges[i].divisor));
+    }
+    globfree(&sensors);
+}
+
+static void add_throttle(const char *pci_address, json_t *readings)
+{
+    static const struct gpu_throttle reasons[] = {
+        {0xffff, "power_cap"}, {0xffff0000, "current"}, {0xffffff00000000, "thermal"}, {0, NULL}};
+    char path[PATH_MAX];
+    struct nm_buf metrics = {0};
+    uint64_t status = UINT64_MAX; /* as the driver leaves a field that the chip does not fill */
+    snprintf(path, sizeof path, DEVICE "/gpu_metrics", gpu_amdgpu_sysfs, pci_address);
+    if (host_read_file(path, 64 * NM_KIB, &metrics, NULL) == 0 &&
+        metrics.length >= METRICS_THROTTLE_AT + sizeof status && metrics.data[2] == 1 && metrics.data[3] == 3)
+        memcpy(&status, metrics.data + METRICS_THROTTLE_AT, sizeof status);
+    if (status != UINT64_MAX)
+        gpu_add_throttle(readings, status, reasons);
+    nm_buf_free(&metrics);
+}
+
+/* Over all blocks of the chip that count errors. */
+static void add_ecc(const char *pci_address, const char *key, const char *field, json_t *readings)
+{
+    glob_t blocks = matches(DEVICE "/ras/*_err_count", gpu_amdgpu_sysfs, pci_address);
+    for (size_t i = 0; i < blocks.gl_pathc; i++) {
+        const double count = number_in(blocks.gl_pathv[i], "", field);
+        if (count >= 0)
+            json_object_set_new(readings, key, json_integer(nm_json_int(readings, key) + (json_int_t)count));
+    }
+    globfree(&blocks);
+}
+
+static void read_all(const char *pci_address, json_t *readings)
+{
+    json_t *fresh = json_object();
+    add_gauges(pci_address, fresh);
+    add_throttle(pci_address, fresh);
+    add_ecc(pci_address, "ecc_corrected", "ce", fresh);
+    add_ecc(pci_address, "ecc_uncorrected", "ue", fresh);
+    add_link(pci_address, "/current_link_speed", fresh);
+    json_object_update_new(readings, fresh);
+}
+
+struct kfd_gpu {
+    unsigned nodes; /* more than one if the GPU is partitioned */
+    unsigned long id;
+    unsigned long target; /* 90010 for gfx90a; 0 if the kernel does not tell */
+};
+
+/* A partition's number is where the function's would be, so functions are not compared. */
+static struct kfd_gpu find_in_kfd(const char *pci_address)
+{
+    struct kfd_gpu gpu = {0};
+    glob_t nodes = matches(KFD "/topology/nodes/*", gpu_amdgpu_sysfs);
+    for (size_t i = 0; i < nodes.gl_pathc; i++) {
+        const char *node = nodes.gl_pathv[i];
+        const double id = number_in(node, "/gpu_id", ""),
+                     location = number_in(node, "/properties", "location_id");
+        if (id <= 0 || location < 0)
+            continue;
+        char slot[32];
+        snprintf(slot, sizeof slot, "%04x:%02x:%02x.",
+                 (unsigned)NM_MAX(number_in(node, "/properties", "domain"), 0),
+                 (unsigned)location >> 8 & 0xff, (unsigned)location >> 3 & 0x1f);
+        if (!nm_starts_with(pci_address, slot))
+            continue;
+        gpu.nodes++;
+        gpu.id = (unsigned long)id;
+        gpu.target = (unsigned long)NM_MAX(number_in(node, "/properties", "gfx_target_version"), 0);
+    }
+    globfree(&nodes);
+    return gpu;
+}
+
+/* Every process that opens KFD gets files for each GPU, so only memory or a queue there shows use. */
+static bool uses(const char *process, unsigned long id)
+{
+    char memory[32];
+    snprintf(memory, sizeof memory, "/vram_%lu", id);
+    bool found = number_in(process, memory, "") > 0;
+    glob_t queues = matches("%s/queues/*", process);
+    for (size_t i = 0; !found && i < queues.gl_pathc; i++)
+        found = number_in(queues.gl_pathv[i], "/gpuid", "") == (double)id;
+    globfree(&queues);
+    return found;
+}
+
+static int users(const char *pci_address, json_t *pids, struct nm_error *err)
+{
+    const struct kfd_gpu gpu = find_in_kfd(pci_address);
+    if (!gpu.nodes)
+        return nm_fail(err, NM_EUNAVAILABLE, "the amdgpu driver has no GPU at %s", pci_address);
+    glob_t processes = matches(KFD "/proc/[0-9]*", gpu_amdgpu_sysfs);
+    for (size_t i = 0; i < processes.gl_pathc; i++) {
+        const long pid = strtol(strrchr(processes.gl_pathv[i], '/') + 1, NULL, 10);
+        if (pid != getpid() && uses(processes.gl_pathv[i], gpu.id))
+            json_array_append_new(pids, json_integer(pid));
+    }
+    globfree(&processes);
+    return 0;
+}
+
+/* HIP aborts at its first call if it sees a GPU that the plugin has no code for, so that is asked first. */
+static int check(const char *pci_address, struct nm_error *err)
+{
+    const struct kfd_gpu gpu = find_in_kfd(pci_address);
+    if (gpu.nodes > 1)
+        return nm_fail(err, NM_EUNAVAILABLE,
+                       "the GPU is split into %u compute partitions, whose figures are not the GPU's",
+                       gpu.nodes);
+    char name[32], word[40];
+    snprintf(name, sizeof name, "gfx%lu%lx%lx", gpu.target / 10000, gpu.target / 100 % 100, gpu.target % 100);
+    snprintf(word, sizeof word, " %s ", name);
+    if (gpu.target && !strstr(" " NM_HIP_ARCHITECTURES " ", word))
+        return nm_fail(err, NM_EUNAVAILABLE,
+                       "this build has no code for %s, only for %s; configure with --with-hip-arch=%s", name,
+                       NM_HIP_ARCHITECTURES, name);
+    return 0;
+}
+
+const struct gpu_monitor gpu_amdgpu_monitor = {describe, read_all, users, check};
