@@ -43,3 +43,8 @@ else
 bench-kokkos:
 	@echo "bench-kokkos is skipped: configure found no Kokkos (libtrilinos-kokkos-dev)"
 endif
+
+
+core_sources += core/benchmarks/primitives.c
+worker_sources += kernels/ops/primitives.h kernels/benchmarks/primitives.c kernels/cpu/primitives.c
+gpu_sources += kernels/gpu/primitives.cu
