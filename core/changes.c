@@ -70,6 +70,13 @@ void nm_changes_extend(json_t *changes, const json_t *more)
             json_array_append(changes, change);
 }
 
+json_t *nm_changes_member(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
 void nm_changes_overlay(json_t *facts, const json_t *from)
 {
     const char *key;

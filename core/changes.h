@@ -19,6 +19,9 @@ void nm_changes_find_environment(json_t *changes, const char *device, const json
 /* Appends those of `more` whose fact `changes` does not have yet. */
 void nm_changes_extend(json_t *changes, const json_t *more);
 
+/* The object under `key`, which is made if it is not there. */
+json_t *nm_changes_member(json_t *object, const char *key);
+
 /* Copies the facts that `from` knows over those of `facts`. */
 void nm_changes_overlay(json_t *facts, const json_t *from);
 

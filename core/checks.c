@@ -8,6 +8,7 @@
 #define MEMORY_LOSS_ALLOWED 0.01
 /* A worker's reason can hold the end of its standard error. */
 #define REASON "%.200s"
+#define NO_REASON "no reason was recorded"
 
 /* A check on its way to the list. */
 struct check {
@@ -193,29 +194,23 @@ static void check_figures(const struct nm_case *subject, const json_t *series, c
         check_figure(subject, series, entry, &band);
     }
     /* A benchmark that only checks has no band. */
-    struct check check = {.kind = "wrong", .verdict = NM_PASS, .result = item(series, "last", 0)};
-    if (!json_object_size(metrics) && nm_json_is(check.result, "status", "ok") &&
-        !nm_json_has(subject->device, "wrong")) {
+    struct check check = {.kind = "wrong", .verdict = NM_PASS, .result = item(series, "good", 0)};
+    if (!json_object_size(metrics) && check.result && !nm_json_has(subject->device, "wrong")) {
         nm_buf_printf(&check.finding, "%s computed correctly", nm_json_str_or(series, "benchmark", ""));
         add_check(subject, &check);
     }
 }
 
-static bool is_broken(const json_t *result)
-{
-    return nm_json_is(result, "status", "error") || nm_json_is(result, "status", "hung");
-}
-
 static void check_worker(const struct nm_case *subject, const json_t *series)
 {
-    struct check check = {.result = item(series, "last", 0)};
-    if (!is_broken(check.result))
+    struct check check = {.result = item(series, "broken", 0)};
+    if (!check.result)
         return;
-    bool hung = nm_json_is(check.result, "status", "hung"), twice = is_broken(item(series, "last", 1));
-    check.kind = hung ? "hung" : nm_json_bool(subject->device, "unusable") ? "unusable" : "crash";
+    bool hung = nm_json_is(check.result, "status", "hung"), twice = item(series, "broken", 1) != NULL;
+    check.kind = hung ? "hung" : "crash";
     nm_buf_printf(&check.finding, "%s %s%s: " REASON, nm_json_str_or(series, "benchmark", ""),
                   hung ? "hung" : "could not run", twice && !hung ? ", twice in a row" : "",
-                  nm_json_str_or(check.result, "reason", "no reason was recorded"));
+                  nm_json_str_or(check.result, "reason", NO_REASON));
     if (hung)
         advise_repair(&check, "Look in dmesg, and reset the device or reboot");
     else if (twice)
@@ -241,7 +236,7 @@ static void check_wrong(const struct nm_case *subject)
     nm_buf_printf(&check.finding, "%s computed a wrong result at %s: " REASON,
                   nm_json_str_or(check.result, "benchmark", ""),
                   nm_json_str_or(check.result, "measured_at", ""),
-                  nm_json_str_or(check.result, "reason", "no reason was recorded"));
+                  nm_json_str_or(check.result, "reason", NO_REASON));
     nm_buf_printf(&check.advice,
                   "Jobs may be wrong too: replace it, or test it with `nodemark run burn` and then "
                   "`nodemark acknowledge %s`",
@@ -251,23 +246,41 @@ static void check_wrong(const struct nm_case *subject)
 
 static void check_presence(const struct nm_case *subject)
 {
+    if (!nm_health_is_gone(subject->evidence, subject->device))
+        return;
+    struct check check = {.kind = "vanished", .verdict = NM_FAIL};
+    nm_buf_printf(&check.finding, "the %s has vanished from this node",
+                  nm_json_str_or(subject->facts_then, "name", "device"));
+    nm_buf_puts(&check.advice, "Look in dmesg and lspci; if it was taken out on purpose, "
+                               "`nodemark baseline pin NAME --force`");
+    add_check(subject, &check);
+}
+
+/* The result, if it is that of a run that found the device unusable for this reason; else NULL. */
+static const json_t *refusal(const json_t *result, const char *reason)
+{
+    bool refused =
+        nm_json_is(result, "status", "skipped") && strstr(nm_json_str_or(result, "reason", ""), reason);
+    return refused ? result : NULL;
+}
+
+static void check_usable(const struct nm_case *subject)
+{
     const json_t *present = json_object_get(subject->device, "present");
-    const json_t *pinned = nm_baseline_find_device(subject->evidence->baseline, id_of(subject));
-    if (!json_is_object(present) &&
-        (nm_json_has(subject->device, "known") || nm_json_bool(pinned, "present"))) {
-        struct check check = {.kind = "vanished", .verdict = NM_FAIL};
-        nm_buf_printf(&check.finding, "the %s has vanished from this node",
-                      nm_json_str_or(subject->facts_then, "name", "device"));
-        nm_buf_puts(&check.advice, "Look in dmesg and lspci; if it was taken out on purpose, "
-                                   "`nodemark baseline pin NAME --force`");
-        add_check(subject, &check);
-    } else if (nm_json_bool(subject->device, "unusable")) {
-        struct check check = {.kind = "unusable", .verdict = NM_WARN};
-        nm_buf_printf(&check.finding, "it is on the bus but unusable: " REASON,
-                      nm_json_str_or(present, "reason", "no reason was recorded"));
-        nm_buf_puts(&check.advice, "Mend its driver, or name it in the setting gpu.exclude");
-        add_check(subject, &check);
-    }
+    if (subject->evidence->saved || !json_is_false(json_object_get(present, "usable")) ||
+        json_is_false(json_object_get(present, "probed")))
+        return;
+    const char *reason = nm_json_str_or(present, "reason", NO_REASON);
+    struct check check = {.kind = "unusable",
+                          .result = refusal(item(subject->device, "attempts", 0), reason)};
+    bool twice = check.result && refusal(item(subject->device, "attempts", 1), reason);
+    check.verdict = twice ? NM_FAIL : NM_WARN;
+    check.unconfirmed = check.result && !twice;
+    nm_buf_printf(&check.finding, "it is on the bus but unusable%s: " REASON,
+                  twice ? ", in two runs in a row" : "", reason);
+    nm_buf_puts(&check.advice,
+                "Mend its driver and `nodemark run quick`, or name it in the setting gpu.exclude");
+    add_check(subject, &check);
 }
 
 /* Whether it added a failure. */
@@ -323,7 +336,7 @@ static void say_why_stale(struct check *check, const json_t *attempt, nm_time me
                     "did not count: it was an experiment, or the node was busy or short of memory");
     else
         nm_buf_printf(&check->finding, "ended as %s: " REASON, nm_json_str_or(attempt, "status", ""),
-                      nm_json_str_or(attempt, "reason", "no reason was recorded"));
+                      nm_json_str_or(attempt, "reason", NO_REASON));
     nm_buf_puts(&check->advice, "Give it an idle moment for `nodemark run quick`");
 }
 
@@ -333,13 +346,13 @@ static void check_age(const struct nm_case *subject)
     const json_t *present = json_object_get(subject->device, "present");
     /* No suite measures a NUMA domain unless it is asked to. */
     if (!since && nm_json_bool(present, "usable") && !nm_starts_with(id_of(subject), "numa"))
-        since = nm_json_when(json_object_get(subject->device, "known"), "first_seen");
+        since = nm_json_when(json_object_get(subject->device, "known"), "first_seen_at");
     double days = (double)(subject->evidence->now - since) / (double)NM_DAY;
     if (!since || days < subject->evidence->settings.stale_days)
         return;
     struct check check = {.kind = "stale", .verdict = NM_WARN};
     nm_buf_printf(&check.finding, "it has not been measured for %.0f days", floor(days));
-    say_why_stale(&check, json_object_get(subject->device, "attempt"), measured);
+    say_why_stale(&check, item(subject->device, "attempts", 0), measured);
     add_check(subject, &check);
 }
 
@@ -347,6 +360,7 @@ void nm_checks_device(const struct nm_case *subject)
 {
     check_wrong(subject);
     check_presence(subject);
+    check_usable(subject);
     /* Every environment has the node's memory, which is the cpu's. */
     if (!check_memory(subject, subject->facts_then, subject->facts_now) && nm_streq(id_of(subject), "cpu"))
         check_memory(subject, subject->environment_then, subject->environment_now);

@@ -1,6 +1,7 @@
 #include "core/fleet.h"
 
 #include "core/baseline.h"
+#include "core/changes.h"
 #include "core/exposition.h"
 #include "core/stats.h"
 
@@ -61,14 +62,6 @@ void nm_fleet_destroy(struct nm_fleet *fleet)
     free(fleet);
 }
 
-/* The member of `object` for `key`, an object that is made when first asked for. */
-static json_t *member(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new_nocheck(object, key, json_object());
-    return json_object_get(object, key);
-}
-
 /* The number of the key made of `fields`. A new one's document has them under `labels`. */
 static uint32_t number_of(struct names *names, struct nm_buf *key, const char *const *labels,
                           const char *const *fields, size_t count)
@@ -118,7 +111,7 @@ static void add_figure(struct nm_fleet *fleet, const char *instance, const struc
 static json_t *node_of(struct nm_fleet *fleet, const char *instance, const struct nm_sample *sample)
 {
     json_object_set_new_nocheck(fleet->jobs, nm_sample_label(sample, "job"), json_true());
-    return member(fleet->nodes, instance);
+    return nm_changes_member(fleet->nodes, instance);
 }
 
 static void copy_label(json_t *object, const struct nm_sample *sample, const char *label)
@@ -144,7 +137,7 @@ static void add_sample(struct nm_fleet *fleet, const char *instance, const struc
     } else if (nm_streq(sample->name, "nodemark_health") && sample->value > 0) {
         copy_label(node_of(fleet, instance, sample), sample, "verdict");
     } else if (nm_streq(sample->name, "up") && sample->value == 0) {
-        json_object_set_new(member(fleet->down, nm_sample_label(sample, "job")), instance,
+        json_object_set_new(nm_changes_member(fleet->down, nm_sample_label(sample, "job")), instance,
                             json_string("Prometheus could not scrape it"));
     }
 }
@@ -172,7 +165,7 @@ int nm_fleet_unreachable(struct nm_fleet *fleet, const char *instance, const cha
                          struct nm_error *err)
 {
     json_object_del(fleet->nodes, instance);
-    return json_object_set_new(member(fleet->down, ""), instance, nm_json_text(reason)) < 0
+    return json_object_set_new(nm_changes_member(fleet->down, ""), instance, nm_json_text(reason)) < 0
                ? nm_fail_memory(err)
                : 0;
 }

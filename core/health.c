@@ -75,6 +75,17 @@ json_t *nm_health_environment(const struct nm_evidence *evidence, const json_t *
     return environment;
 }
 
+bool nm_health_is_gone(const struct nm_evidence *evidence, const json_t *device)
+{
+    const json_t *known = json_object_get(device, "known");
+    const json_t *pinned = nm_baseline_find_device(evidence->baseline, nm_json_str(device, "id"));
+    if (nm_json_has(device, "present"))
+        return false;
+    if (evidence->probing && !evidence->saved)
+        return nm_json_bool(known, "missing");
+    return json_is_object(known) || nm_json_bool(pinned, "present");
+}
+
 static bool is_twins(const struct nm_evidence *evidence, const json_t *device, const json_t *entry)
 {
     const char *uuid = nm_json_str(device, "uuid");

@@ -23,19 +23,20 @@ struct nm_health_settings {
  *
  *   id, uuid     the slot, and what is in it now (null if unknown)
  *   present      its document in the inventory, if it is there
- *   known        its facts and `first_seen`, if it was ever there
- *   unusable     true if a probe has found that it cannot be used
- *   wrong        its newest wrong computation that is not acknowledged
- *   attempt      its newest result, whether it counts or not
- *   series       its watched series: device, benchmark, variant, method, and lists of results that count:
- *                `first` (the oldest good ones, oldest first), `good` (the newest good ones) and `last`
- *                (the newest of any status), both newest first. Two of each of those suffice.
+ *   known        its facts, `first_seen_at` and whether it was `missing` at the last look, if it was ever
+ * there wrong        its newest wrong computation that is not acknowledged attempts     its newest result,
+ * whether it counts or not, and the one before in the same series series       its watched series: device,
+ * benchmark, variant, method, and lists of results that count: `first` (the oldest good ones, oldest first),
+ * `good` (the newest good ones) and `broken` (crashes and hangs since then), both newest first. Two of each
+ * of those suffice.
  *
  * Results are as the API lists them, with `imported`. Those of a UUID that has left the slot are left out. */
 struct nm_evidence {
     nm_time now;
     const char *host;
     struct nm_health_settings settings;
+    bool probing;        /* the inventory may still lack GPUs */
+    bool saved;          /* it is that of a saved topology, whose devices are never usable */
     json_t *environment; /* the node's, now */
     json_t *baseline;    /* the active pinned one, or NULL */
     json_t *devices;
@@ -50,6 +51,9 @@ json_t *nm_health_judge(const struct nm_evidence *evidence);
 /* The baseline in effect: the pinned one, with an automatic entry for each series that it does not cover.
  * Each entry has its `basis`, and each metric what it is `allowed`. */
 json_t *nm_health_baseline(const struct nm_evidence *evidence);
+
+/* Whether one of the evidence's devices was here, or is in the pinned baseline, and is not here. */
+bool nm_health_is_gone(const struct nm_evidence *evidence, const json_t *device);
 
 /* The last that is known of each fact of a device's environment, as a new object. */
 json_t *nm_health_environment(const struct nm_evidence *evidence, const json_t *device);

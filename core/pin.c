@@ -32,14 +32,6 @@ static json_t *describe_device(const struct nm_evidence *evidence, const json_t 
     return document;
 }
 
-/* A device that was here and is not. Results imported for one that never was are pinned like any. */
-static bool is_gone(const struct nm_evidence *evidence, const json_t *device)
-{
-    const json_t *pinned = nm_baseline_find_device(evidence->baseline, nm_json_str(device, "id"));
-    return !nm_json_has(device, "present") &&
-           (nm_json_has(device, "known") || nm_json_bool(pinned, "present"));
-}
-
 static void carry_over(json_t *baseline, const json_t *active, const json_t *dropped)
 {
     size_t i;
@@ -68,7 +60,7 @@ json_t *nm_pin_baseline(const struct nm_evidence *chosen, const json_t *devices,
         const char *id = nm_json_str(device, "id");
         if (devices && !nm_json_lists(devices, id))
             continue;
-        if (is_gone(&evidence, device)) {
+        if (nm_health_is_gone(&evidence, device)) {
             json_array_append_new(dropped, json_string(id));
             continue;
         }

@@ -7,7 +7,16 @@ core_sources += \
 	core/fleet.c core/fleet.h \
 	core/health.c core/health.h \
 	core/hostlist.c core/hostlist.h \
+	core/journal.c core/journal.h \
+	core/metrics.c core/metrics.h \
 	core/pin.c core/pin.h
+
+server_sources += \
+	api/baselines.c api/events.c api/health.c api/health.h \
+	daemon/monitor.c \
+	storage/baselines.c storage/baselines.h \
+	storage/events.c storage/events.h \
+	storage/evidence.c storage/evidence.h storage/health_schema.c
 
 cli_sources += \
 	cli/acknowledge.c cli/baseline.c cli/check.c cli/diff.c \

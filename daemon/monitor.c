@@ -1,0 +1,217 @@
+#include "core/changes.h"
+#include "core/journal.h"
+#include "daemon/monitor_hooks.h"
+#include "host/clock.h"
+#include "host/environment.h"
+#include "host/log.h"
+#include "storage/events.h"
+#include "storage/evidence.h"
+#include "storage/runs.h"
+
+/* Of one import's history, only the newest changes become events. */
+#define MAX_IMPORTED_EVENTS 1000
+
+/* One look at the node. */
+struct look {
+    struct store *store;
+    json_t *settings, *devices, *health;
+    struct store_node node;
+    struct nm_journal journal;
+};
+
+static int open_look(struct look *look, struct daemon *daemon, struct nm_error *err)
+{
+    pthread_mutex_lock(&daemon->lock);
+    bool probing = daemon->probing;
+    pthread_mutex_unlock(&daemon->lock);
+    *look = (struct look){
+        .store = daemon->store, .settings = daemon_settings(daemon), .devices = daemon_devices(daemon)};
+    look->node = (struct store_node){.settings = look->settings,
+                                     .devices = look->devices,
+                                     .probing = probing,
+                                     .saved = daemon->saved_topology != NULL,
+                                     .now = host_now()};
+    look->journal = (struct nm_journal){store_last_seen(daemon->store, err), json_array(), look->node.now};
+    return look->journal.seen ? 0 : -1;
+}
+
+static void close_look(struct look *look)
+{
+    json_t *owned[] = {look->settings, look->devices, look->health, look->journal.seen, look->journal.events};
+    for (size_t i = 0; i < NM_COUNT(owned); i++)
+        json_decref(owned[i]);
+}
+
+static void log_event(const json_t *event)
+{
+    struct nm_buf text = {0};
+    json_t *alone = json_pack("[O]", event);
+    nm_changes_text(&text, alone);
+    const char *message = nm_json_str(event, "message");
+    host_log(nm_json_is(event, "to", "fail") ? LOG_WARNING : LOG_NOTICE, "changed: %s%s%s",
+             nm_buf_text(&text), message ? ". " : "", message ? message : "");
+    json_decref(alone);
+    nm_buf_free(&text);
+}
+
+/* Stores the journal's events and what it has seen. */
+static int write_journal(const struct look *look, struct nm_error *err)
+{
+    size_t i;
+    json_t *event;
+    json_array_foreach (look->journal.events, i, event) {
+        if (store_event_add(look->store, event, err) < 0)
+            return -1;
+        if (nm_json_when(event, "at") == look->node.now)
+            log_event(event);
+    }
+    json_array_clear(look->journal.events);
+    return store_last_seen_replace(look->store, look->journal.seen, err) < 0 ? -1 : 0;
+}
+
+/* Records what has changed, and leaves the verdict in look->health. `run` may be NULL. */
+static int assess(struct look *look, const json_t *run, struct nm_error *err)
+{
+    /* Until probing ends, a GPU that the inventory lacks may still come. */
+    bool complete = !look->node.probing;
+    json_t *environment = host_environment(), *result;
+    nm_journal_environment(&look->journal, environment);
+    json_decref(environment);
+    if (complete)
+        nm_journal_inventory(&look->journal, look->devices);
+    size_t i;
+    json_array_foreach (json_object_get(run, "results"), i, result)
+        nm_journal_result(&look->journal, result);
+    if ((complete && store_devices_remember(look->store, &look->node, err) < 0) ||
+        write_journal(look, err) < 0 || !(look->health = store_health(look->store, &look->node, err)))
+        return -1;
+    nm_journal_health(&look->journal, look->health);
+    return write_journal(look, err);
+}
+
+static int note_imported(json_t *result, void *context, struct nm_error *err)
+{
+    (void)err;
+    const struct nm_journal *journal = context;
+    nm_journal_import(journal, result);
+    while (json_array_size(journal->events) > MAX_IMPORTED_EVENTS)
+        json_array_remove(journal->events, 0);
+    return 0;
+}
+
+/* Reads the results that were imported since the last look, outside any write: there may be very many. Leaves
+ * their events, and the `imported` of what was seen, in `past`. */
+static int read_imports(struct look *past, struct nm_error *err)
+{
+    json_t *imported = nm_changes_member(past->journal.seen, "imported");
+    int64_t ended = store_imports_ended(past->store, err);
+    if (ended < 0 || ended == nm_json_int(imported, "imports"))
+        return ended < 0 ? -1 : 0;
+    json_object_set_new(imported, "imports", json_integer(ended));
+    return store_imported_environments(past->store, nm_json_str(past->settings, "node.name"),
+                                       nm_json_when(imported, "measured_at"), note_imported, &past->journal,
+                                       err);
+}
+
+/* Takes over what read_imports found, unless another thread got there first. */
+static void adopt_imports(const struct look *look, const struct look *past)
+{
+    json_t *imported = json_object_get(past->journal.seen, "imported");
+    if (nm_json_int(imported, "imports") <=
+        nm_json_int(json_object_get(look->journal.seen, "imported"), "imports"))
+        return;
+    json_object_set(look->journal.seen, "imported", imported);
+    json_array_extend(look->journal.events, past->journal.events);
+}
+
+int monitor_observe(struct daemon *daemon, struct nm_error *err)
+{
+    struct look past, look;
+    int status = open_look(&past, daemon, err) < 0 || read_imports(&past, err) < 0
+                     ? -1
+                     : store_begin(daemon->store, STORE_WRITE, err);
+    if (status == 0) {
+        status = open_look(&look, daemon, err);
+        if (status == 0) {
+            adopt_imports(&look, &past);
+            status = assess(&look, NULL, err);
+        }
+        status = store_end(daemon->store, status, err);
+        close_look(&look);
+    }
+    close_look(&past);
+    return status;
+}
+
+static bool has_result(const json_t *run, int64_t id)
+{
+    const json_t *results = json_object_get(run, "results");
+    for (size_t i = 0; i < json_array_size(results); i++)
+        if (nm_json_int(json_array_get(results, i), "id") == id)
+            return true;
+    return false;
+}
+
+static bool lists_job(const json_t *jobs, const json_t *job)
+{
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        if (json_equal(json_array_get(jobs, i), job))
+            return true;
+    return false;
+}
+
+static int collect_jobs(json_t *run, void *jobs, struct nm_error *err)
+{
+    (void)err;
+    json_array_extend(jobs, json_object_get(json_object_get(run, "request"), "jobs"));
+    return 0;
+}
+
+/* A job for each series that this run left unconfirmed, and that no queued run will confirm. */
+static json_t *jobs_to_confirm(const struct look *look, const json_t *run, struct nm_error *err)
+{
+    const struct store_run_filter waiting = {.state = "queued", .trigger = "confirm"};
+    json_t *covered = json_array(), *check;
+    json_t *jobs =
+        store_runs_each(look->store, &waiting, collect_jobs, covered, err) < 0 ? NULL : json_array();
+    size_t i;
+    json_array_foreach (json_object_get(look->health, "checks"), i, check) {
+        if (!nm_json_bool(check, "unconfirmed") || !has_result(run, nm_json_int(check, "result")))
+            continue;
+        json_t *job = json_pack("{s:s, s:s, s:s}", "benchmark", nm_json_str(check, "benchmark"), "device",
+                                nm_json_str(check, "device"), "variant", nm_json_str(check, "variant"));
+        if (!lists_job(covered, job))
+            json_array_append(jobs, job);
+        json_array_append_new(covered, job);
+    }
+    json_decref(covered);
+    return jobs;
+}
+
+/* A confirming run never asks for another, or a noisy node would measure for ever. */
+static int queue_confirmation(const struct look *look, const json_t *run, struct nm_error *err)
+{
+    if (nm_json_is(run, "trigger", "confirm"))
+        return 0;
+    json_t *jobs = jobs_to_confirm(look, run, err);
+    int status = jobs ? 0 : -1;
+    if (json_array_size(jobs)) {
+        json_t *request = json_pack("{s:O, s:s*, s:o}", "jobs", jobs, "within_hold",
+                                    nm_json_str(json_object_get(run, "request"), "within_hold"), "label",
+                                    nm_json_textf("confirms run %lld", (long long)nm_json_int(run, "id")));
+        status = store_run_add(look->store, request, "confirm", look->node.now, err) < 0 ? -1 : 0;
+        json_decref(request);
+    }
+    json_decref(jobs);
+    return status;
+}
+
+int monitor_run_ended(struct daemon *daemon, const json_t *run, struct nm_error *err)
+{
+    struct look look;
+    int status = open_look(&look, daemon, err) < 0 || assess(&look, run, err) < 0
+                     ? -1
+                     : queue_confirmation(&look, run, err);
+    close_look(&look);
+    return status;
+}

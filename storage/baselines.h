@@ -1,0 +1,22 @@
+/* Pinned baselines, of which one at most is active. Call those that write inside a transaction. */
+#ifndef NM_STORAGE_BASELINES_H
+#define NM_STORAGE_BASELINES_H
+
+#include "storage/store.h"
+
+#define STORE_MAX_BASELINES 100
+
+/* Newest first, each as {id, name, host, created_at, active, series}; only ids below `before`. */
+json_t *store_baselines(struct store *store, int64_t before, int64_t limit, struct nm_error *err);
+
+json_t *store_baseline(struct store *store, const char *name, struct nm_error *err);
+
+/* Sets *baseline to the active one, or to NULL. */
+int store_baseline_active(struct store *store, json_t **baseline, struct nm_error *err);
+
+/* Stores a baseline, in place of any of that name, and makes it the active one. */
+int store_baseline_put(struct store *store, const char *name, const json_t *baseline, struct nm_error *err);
+
+int store_baseline_delete(struct store *store, const char *name, struct nm_error *err);
+
+#endif
