@@ -54,8 +54,8 @@ def test_a_gpu_launch_returns_before_its_work_is_done():
     assert all(times[kind] > 3 * times[kind + "_launch"] for kind in ("for", "reduce", "scan"))
 
 
-def failure(**switches):
-    [result] = run_emulated("primitives", quick(512), **switches)
+def failure(n=512, **switches):
+    [result] = run_emulated("primitives", quick(n), **switches)
     assert result["status"] == "ok" or (result["status"], result["metrics"]) == ("failed", {})
     return result["reason"] or ""
 
@@ -70,5 +70,5 @@ def test_each_primitive_has_a_check_of_its_own():
     for kind, index in [("for", 0), ("scan", 1), ("deep_copy", 2)]:
         reason = failure(stuck_bit=f"0:{out + 8 * index + 6}")
         assert reason.startswith(kind + " ") and reason.endswith(f"index {index}")
-    # In byte 7, the first input has the bit and the sum lacks it.
-    assert failure(stuck_bit="0:7").startswith("reduce ")
+    # In byte 7 only 1 has the bit, so at index 7 it spares the input and spoils a block's partial sum.
+    assert failure(n=8192, stuck_bit=f"0:{8 * 7 + 7}").startswith("reduce ")
