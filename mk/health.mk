@@ -23,3 +23,13 @@ cli_sources += \
 	cli/fleet.c cli/scrape.c cli/scrape.h
 
 EXTRA_DIST += contrib/prometheus
+
+unit_sources += tests/unit/fleet.c tests/unit/health.c tests/unit/hostlist.c
+
+EXTRA_PROGRAMS += bench/fleet
+bench_fleet_SOURCES = bench/fleet.c $(core_sources) $(host_sources)
+
+bench_targets += bench-fleet
+.PHONY: bench-fleet
+bench-fleet: bench/fleet$(EXEEXT)
+	bench/fleet$(EXEEXT)

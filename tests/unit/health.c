@@ -1,0 +1,217 @@
+#include "core/health.h"
+
+#include "core/baseline.h"
+#include "core/random.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+#define START (20000 * NM_DAY)
+
+/* A node with one series of one metric, to which results are added in order of time. */
+struct history {
+    struct nm_evidence evidence;
+    json_t *series, *health;
+    bool latency;
+    int count;
+};
+
+static struct history start_history(bool latency)
+{
+    json_t *series = json_pack("{s:s, s:s, s:s, s:i, s:[], s:[]}", "device", "cpu", "benchmark", "stream",
+                               "variant", "", "method", 1, "first", "good");
+    return (struct history){
+        .evidence = {.now = START,
+                     .host = "n1",
+                     .settings = {0.05, 0.10, 0.15, 30},
+                     .devices = json_pack("[{s:s, s:[o]}]", "id", "cpu", "series", series)},
+        .series = series,
+        .latency = latency};
+}
+
+static void end_history(struct history *history)
+{
+    nm_evidence_release(&history->evidence);
+    json_decref(history->health);
+}
+
+static enum nm_verdict judge(struct history *history)
+{
+    json_decref(history->health);
+    history->health = nm_health_judge(&history->evidence);
+    return nm_verdict_of(history->health);
+}
+
+static enum nm_verdict measure(struct history *history, double value)
+{
+    history->evidence.now = START + ++history->count * NM_SECOND;
+    json_t *result =
+        json_pack("{s:i, s:s, s:o, s:{s:{s:f, s:s, s:s}}}", "id", history->count, "host", "n1", "measured_at",
+                  nm_json_time(history->evidence.now), "metrics", "figure", "value", value, "unit",
+                  history->latency ? "s" : "B/s", "better", history->latency ? "lower" : "higher");
+    for (const char *const *key = NM_NAMES("device", "benchmark", "variant", "method"); *key; key++)
+        json_object_set(result, *key, json_object_get(history->series, *key));
+    if (history->count <= NM_BASELINE_RESULTS)
+        json_array_append(json_object_get(history->series, "first"), result);
+    json_array_insert_new(json_object_get(history->series, "good"), 0, result);
+    json_array_remove(json_object_get(history->series, "good"), 2);
+    return judge(history);
+}
+
+static const json_t *first_check(const struct history *history)
+{
+    return json_array_get(json_object_get(history->health, "checks"), 0);
+}
+
+/* `value` with normal noise of 1%. */
+static double noisy(uint64_t *seed, double value)
+{
+    double radius = sqrt(-2 * log(1 - nm_random_unit(seed)));
+    return value * (1 + 0.01 * radius * cos(2 * M_PI * nm_random_unit(seed)));
+}
+
+static struct history settled_history(bool latency, uint64_t *seed)
+{
+    struct history history = start_history(latency);
+    for (int i = 0; i < NM_BASELINE_RESULTS; i++)
+        measure(&history, seed ? noisy(seed, 100) : 100);
+    return history;
+}
+
+UNIT_TEST(there_is_no_verdict_before_five_results)
+{
+    struct history history = start_history(false);
+    for (int i = 1; i < NM_BASELINE_RESULTS; i++)
+        ck_assert_int_eq(measure(&history, 100), NM_UNKNOWN);
+    ck_assert_int_eq(nm_json_int(json_array_get(json_object_get(history.health, "learning"), 0), "results"),
+                     4);
+    ck_assert_int_eq(measure(&history, 100), NM_PASS);
+    end_history(&history);
+}
+
+UNIT_TEST(one_slow_result_warns_two_fail_and_a_good_one_clears)
+{
+    struct history history = settled_history(false, NULL);
+    ck_assert_int_eq(measure(&history, 95.1), NM_PASS);
+    ck_assert_int_eq(measure(&history, 94.9), NM_WARN);
+    ck_assert(nm_json_bool(first_check(&history), "unconfirmed"));
+    ck_assert_int_eq(measure(&history, 85), NM_FAIL);
+    assert_contains(nm_json_str(history.health, "summary"), "15.0% below its baseline of 100 B/s");
+    ck_assert_double_eq_tol(nm_json_num(first_check(&history), "change"), -0.15, 1e-12);
+    ck_assert_int_eq(measure(&history, 100), NM_PASS);
+    end_history(&history);
+}
+
+UNIT_TEST(a_latency_is_worse_upwards_and_has_its_own_floor)
+{
+    struct history history = settled_history(true, NULL);
+    ck_assert_int_eq(measure(&history, 109), NM_PASS);
+    ck_assert_int_eq(measure(&history, 111), NM_WARN);
+    ck_assert_int_eq(measure(&history, 111), NM_FAIL);
+    end_history(&history);
+}
+
+UNIT_TEST(faster_is_never_a_failure)
+{
+    for (int latency = 0; latency < 2; latency++) {
+        struct history history = settled_history(latency, NULL);
+        for (int i = 0; i < 3; i++)
+            ck_assert_int_eq(measure(&history, latency ? 10 : 1000), NM_PASS);
+        end_history(&history);
+    }
+}
+
+UNIT_TEST(scatter_widens_the_band_until_it_judges_nothing)
+{
+    struct history history = start_history(false);
+    for (int i = -2; i <= 2; i++)
+        measure(&history, 100 + 2 * i);
+    ck_assert_double_eq_tol(nm_json_num(first_check(&history), "allowed"), 3 * 1.4826 * 0.02, 1e-12);
+    end_history(&history);
+
+    history = start_history(false);
+    for (int i = -2; i <= 2; i++)
+        measure(&history, 100 + 6 * i);
+    measure(&history, 10);
+    ck_assert_int_eq(measure(&history, 10), NM_WARN);
+    ck_assert(!nm_json_bool(first_check(&history), "unconfirmed"));
+    assert_contains(nm_json_str(history.health, "summary"), "too noisy to judge");
+    end_history(&history);
+}
+
+UNIT_TEST(a_baseline_from_another_host_allows_more)
+{
+    struct history history = settled_history(false, NULL);
+    json_t *entry = nm_baseline_entry(json_object_get(history.series, "first"));
+    history.evidence.baseline = json_pack("{s:s, s:[o]}", "name", "acceptance", "entries", entry);
+    measure(&history, 90);
+    ck_assert_int_eq(measure(&history, 90), NM_FAIL);
+    json_object_set_new(entry, "host", json_string("n2"));
+    ck_assert_int_eq(judge(&history), NM_PASS);
+    ck_assert_double_eq(nm_json_num(first_check(&history), "allowed"), 0.15);
+    end_history(&history);
+}
+
+UNIT_TEST(a_device_is_stale_after_thirty_days)
+{
+    struct history history = settled_history(false, NULL);
+    history.evidence.now += 30 * NM_DAY - NM_SECOND;
+    ck_assert_int_eq(judge(&history), NM_PASS);
+    history.evidence.now += NM_SECOND;
+    ck_assert_int_eq(judge(&history), NM_WARN);
+    assert_contains(nm_json_str(history.health, "summary"), "30 days, since no run has been tried");
+    end_history(&history);
+}
+
+/* Five results estimate their own scatter poorly: now and then they claim more than the floor. */
+static bool band_is_the_floor(const struct history *history)
+{
+    return nm_json_num(first_check(history), "allowed") == history->evidence.settings.rate_floor;
+}
+
+#define HISTORIES 200
+
+UNIT_TEST(a_drop_of_a_tenth_fails_within_two_results)
+{
+    int caught = 0;
+    for (uint64_t i = 0; i < HISTORIES; i++) {
+        uint64_t seed = i;
+        struct history history = settled_history(false, &seed);
+        measure(&history, noisy(&seed, 90));
+        bool failed = measure(&history, noisy(&seed, 90)) == NM_FAIL;
+        ck_assert_msg(failed || !band_is_the_floor(&history), "seed %d", (int)i);
+        caught += failed;
+        end_history(&history);
+    }
+    ck_assert_int_ge(caught, HISTORIES * 98 / 100);
+}
+
+UNIT_TEST(a_slow_drift_is_caught_before_it_reaches_a_tenth)
+{
+    int caught = 0;
+    for (uint64_t i = 0; i < HISTORIES; i++) {
+        uint64_t seed = i;
+        struct history history = settled_history(false, &seed);
+        bool failed = false;
+        for (int step = 1; step < 50 && !failed; step++)
+            failed = measure(&history, noisy(&seed, 100 - 0.2 * step)) == NM_FAIL;
+        ck_assert_msg(failed || !band_is_the_floor(&history), "seed %d", (int)i);
+        caught += failed;
+        end_history(&history);
+    }
+    ck_assert_int_ge(caught, HISTORIES * 98 / 100);
+}
+
+UNIT_TEST(isolated_dips_never_fail)
+{
+    for (uint64_t i = 0; i < 5; i++) {
+        uint64_t seed = i;
+        struct history history = settled_history(false, &seed);
+        for (int step = 1; step <= 1000; step++) {
+            bool dip = step % 10 == 0;
+            enum nm_verdict verdict = measure(&history, noisy(&seed, dip ? 70 : 100));
+            ck_assert_msg(dip ? verdict == NM_WARN : verdict != NM_FAIL, "seed %d, step %d", (int)i, step);
+        }
+        end_history(&history);
+    }
+}
