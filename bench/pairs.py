@@ -39,7 +39,8 @@ class Report:
         """The median of the values, their range, and the verdict if there is a target."""
         median = statistics.median(values)
         spread = f"{min(values):.4g} to {max(values):.4g}" if len(values) > 1 else ""
-        bounds = [f"{sign} {bound:g}" for sign, bound in ((">=", at_least), ("<=", at_most)) if bound is not None]
+        limits = {">=": at_least, "<=": at_most}
+        bounds = [f"{sign} {bound:g}" for sign, bound in limits.items() if bound is not None]
         met = (at_least is None or median >= at_least) and (at_most is None or median <= at_most)
         self.missed += not met
         verdict = f"{', '.join(bounds)}  {'met' if met else 'MISSED'}" if bounds else ""

@@ -55,4 +55,15 @@ nodemark_worker_SOURCES = $(worker_sources) $(core_sources) $(host_sources)
 nodemark_worker_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 nodemark_worker_LDADD = $(isa_libraries) $(HWLOC_LIBS) $(DL_LIBS) $(LDADD)
 
-EXTRA_DIST += bench/pairs.py
+EXTRA_DIST += bench/kernels.py bench/pairs.py tests/loops/check.c
+
+# A peer, built as its author would. Nothing that is installed is built for the building machine.
+EXTRA_PROGRAMS += bench/plain_triad
+bench_plain_triad_SOURCES = bench/plain_triad.c
+bench_plain_triad_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+bench/plain_triad-plain_triad.$(OBJEXT): CFLAGS = -O3 -march=native
+
+bench_targets += bench-kernels
+.PHONY: bench-kernels
+bench-kernels: all bench/plain_triad
+	NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 -B $(srcdir)/bench/kernels.py

@@ -15,9 +15,9 @@ static const struct walk_tuning {
     unsigned ways, prefetch;
 } tunings[] = {
     {{"regular stores", false}, 1, 0},          {{"regular stores, 2 ways", false}, 2, 0},
-    {{"regular stores, 4 ways", false}, 4, 0},  {{"regular stores, prefetch", false}, 1, 2048},
-    {{"streaming stores", true}, 1, 0},         {{"streaming stores, 2 ways", true}, 2, 0},
-    {{"streaming stores, 4 ways", true}, 4, 0}, {{"streaming stores, prefetch", true}, 1, 2048},
+    {{"regular stores, 4 ways", false}, 4, 0},  {{"regular stores, 3 ways, prefetch", false}, 3, 512},
+    {{"streaming stores", true}, 1, 0},         {{"streaming stores, 2 ways, prefetch", true}, 2, 512},
+    {{"streaming stores, 4 ways", true}, 4, 0}, {{"streaming stores, 4 ways, prefetch", true}, 4, 256},
 };
 
 struct team_pass {
@@ -160,10 +160,10 @@ static bool ert_supports(struct nm_queue *queue, enum nm_scalar type)
     return type == NM_SCALAR_F64 || type == NM_SCALAR_F32;
 }
 
-/* Nothing beats a plain walk in the first level, and a store that bypasses a cache does not measure it. */
+/* A store that bypasses a cache does not measure it. */
 static size_t ert_tunings(struct nm_queue *queue, enum nm_ert_mix mix, int level)
 {
-    return level == 1 ? 1 : count_tunings(queue, mix == NM_ERT_TRIAD && level == 0);
+    return count_tunings(queue, mix == NM_ERT_TRIAD && level == 0);
 }
 
 static void chain_part(const struct nm_cpu_thread *thread, void *context)

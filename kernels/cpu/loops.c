@@ -51,14 +51,28 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 24")
-/* The compiler must not merge trials: each really loads and stores. */
-#define END_OF_TRIAL() __asm__ volatile("" : : : "memory")
+/* The compiler may move no load or store across it: trials are not merged, and a copy stays our loop. */
+#define IN_ORDER() __asm__ volatile("" : : : "memory")
+/* The compiler forgets what it knew of the value. */
+#define OPAQUE(value) __asm__("" : "+r"(value))
 
 typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
 INLINE bool reads_y(enum nm_loop loop)
 {
     return loop == NM_LOOP_ADD || loop == NM_LOOP_TRIAD || loop == NM_LOOP_DOT;
+}
+
+INLINE bool writes(enum nm_loop loop)
+{
+    return loop != NM_LOOP_DOT && loop != NM_LOOP_WORDS;
+}
+
+/* Long ways are cut a little: a power of two apart, they would share cache sets and memory banks. */
+INLINE uint64_t blocks_per_way(uint64_t blocks, unsigned ways)
+{
+    uint64_t part = blocks / ways;
+    return ways > 1 && part > 64 ? part - (part - 5) % 16 : part;
 }
 
 INLINE void prefetch_block(const void *block, unsigned ahead)

@@ -21,98 +21,110 @@ INLINE VECTOR TYPED(combine)(enum nm_loop loop, const VECTOR *x, const VECTOR *y
     }
 }
 
+struct TYPED(sums) {
+    VECTOR products[BLOCK];
+    words words[BLOCK];
+    double dot;
+    uint32_t word_sum;
+};
+#define SUMS struct TYPED(sums)
+
 /* One block: stored to `out`, or added to `sums`. */
 INLINE void TYPED(step)(enum nm_loop loop, bool streaming, VECTOR *out, const VECTOR *x, const VECTOR *y,
-                        SCALAR scalar, VECTOR *sums)
+                        SCALAR scalar, SUMS *sums)
 {
     UNROLLED
-    for (int i = 0; i < BLOCK; i += 2) {
+    for (int i = 0; i < BLOCK; i++) {
         if (loop == NM_LOOP_WORDS) {
-            sums[i] = (VECTOR)((words)sums[i] + (words)x[i]);
-            sums[i + 1] = (VECTOR)((words)sums[i + 1] + (words)x[i + 1]);
+            sums->words[i] += ((const words *)x)[i];
         } else if (loop == NM_LOOP_DOT) {
-            sums[i] += x[i] * y[i];
-            sums[i + 1] += x[i + 1] * y[i + 1];
-        } else {
+            sums->products[i] += x[i] * y[i];
+        } else if (!streaming) {
+            out[i] = TYPED(combine)(loop, x + i, y + i, scalar);
+            IN_ORDER();
+        } else if (i % 2 == 0) {
             VECTOR first = TYPED(combine)(loop, x + i, y + i, scalar);
             VECTOR second = TYPED(combine)(loop, x + i + 1, y + i + 1, scalar);
-            if (streaming) {
-                STREAM_PAIR(out + i, first, second);
-            } else {
-                out[i] = first;
-                __asm__ volatile(""
-                                 :
-                                 : "m"(out[i])); /* keeps stores in order, and a copy from becoming memcpy */
-                out[i + 1] = second;
-            }
+            STREAM_PAIR(out + i, first, second);
         }
     }
 }
 
-/* Vectors `from` to `to` of each of `ways` parts, which lie `stride` vectors apart. */
-INLINE void TYPED(walk)(enum nm_loop loop, bool streaming, const struct nm_pass *pass, unsigned ways,
-                        uint64_t stride, uint64_t from, uint64_t to, VECTOR *sums)
+/* `steps` blocks, `stride` vectors apart, from vector `at`. */
+INLINE void TYPED(steps)(enum nm_loop loop, bool streaming, unsigned ahead, const struct nm_pass *pass,
+                         uint64_t at, uint64_t steps, uint64_t stride, SUMS *sums)
 {
-    VECTOR *out = pass->out;
-    const VECTOR *x = pass->x, *y = pass->y;
-    SCALAR scalar = (SCALAR)pass->scalar;
-    unsigned ahead = pass->walk.prefetch;
-    if (ways == 1 && !ahead) {
-        for (uint64_t i = from; i < to; i += BLOCK)
-            TYPED(step)(loop, streaming, out + i, x + i, y + i, scalar, sums);
-        return;
+    VECTOR *out = (VECTOR *)pass->out + at;
+    const VECTOR *x = (const VECTOR *)pass->x + at, *y = (const VECTOR *)pass->y + at;
+    for (; steps; steps--, out += stride, x += stride, y += stride) {
+        /* Each array keeps its own register: an indexed store takes a load's address unit on some CPUs. */
+        if (writes(loop))
+            OPAQUE(out);
+        if (reads_y(loop))
+            OPAQUE(y);
+        OPAQUE(x);
+        if (ahead)
+            prefetch_block(x, ahead);
+        if (ahead && reads_y(loop))
+            prefetch_block(y, ahead);
+        TYPED(step)(loop, streaming, out, x, y, (SCALAR)pass->scalar, sums);
     }
-    for (uint64_t start = from; start < to; start += BLOCK) {
-        for (uint64_t way = 0, i = start; way < ways; way++, i += stride) {
-            if (ahead)
-                prefetch_block(x + i, ahead);
-            if (ahead && reads_y(loop))
-                prefetch_block(y + i, ahead);
-            TYPED(step)(loop, streaming, out + i, x + i, y + i, scalar, sums);
-        }
-    }
+}
+
+/* Blocks `from` to `to` of each way; a way has `part` blocks. */
+INLINE void TYPED(walk)(enum nm_loop loop, bool streaming, const struct nm_pass *pass, uint64_t part,
+                        uint64_t from, uint64_t to, SUMS *sums)
+{
+    struct nm_walk walk = pass->walk;
+    if (walk.ways == 1 && !walk.prefetch)
+        TYPED(steps)(loop, streaming, 0, pass, from * BLOCK, to - from, BLOCK, sums);
+    else if (!walk.prefetch)
+        for (uint64_t block = from; block < to; block++)
+            TYPED(steps)(loop, streaming, 0, pass, block * BLOCK, walk.ways, part * BLOCK, sums);
+    else
+        for (uint64_t block = from; block < to; block++)
+            TYPED(steps)(loop, streaming, walk.prefetch, pass, block * BLOCK, walk.ways, part * BLOCK, sums);
 }
 
 /* The elements from `from` on, one by one. */
-INLINE void TYPED(finish)(enum nm_loop loop, const struct nm_pass *pass, uint64_t from, double *dot,
-                          uint32_t *word_sum)
+INLINE void TYPED(finish)(enum nm_loop loop, const struct nm_pass *pass, uint64_t from, SUMS *sums)
 {
-    SCALAR *out = pass->out, scalar = (SCALAR)pass->scalar;
     const SCALAR *x = pass->x, *y = pass->y;
     for (uint64_t i = from; i < pass->count; i++) {
-        uint32_t halves[2] = {0};
         if (loop == NM_LOOP_WORDS) {
+            uint32_t halves[2] = {0};
             memcpy(halves, &x[i], sizeof x[i]);
-            *word_sum += halves[0] + halves[1];
+            sums->word_sum += halves[0] + halves[1];
         } else if (loop == NM_LOOP_DOT) {
-            *dot += x[i] * y[i];
+            sums->dot += x[i] * y[i];
         } else {
             VECTOR one_x = {x[i]}, one_y = {reads_y(loop) ? y[i] : 0};
-            out[i] = TYPED(combine)(loop, &one_x, &one_y, scalar)[0];
+            ((SCALAR *)pass->out)[i] = TYPED(combine)(loop, &one_x, &one_y, (SCALAR)pass->scalar)[0];
         }
+        IN_ORDER();
     }
 }
 
-INLINE double TYPED(flush)(VECTOR *sums)
+INLINE void TYPED(flush_products)(SUMS *sums)
 {
-    double total = 0;
     UNROLLED
     for (int i = 0; i < BLOCK; i++) {
-        VECTOR sum = sums[i];
+        VECTOR sum = sums->products[i];
+        double total = 0;
         for (size_t lane = 0; lane < LANES; lane++)
             total += sum[lane];
-        sums[i] = (VECTOR){0};
+        sums->dot += total;
+        sums->products[i] = (VECTOR){0};
     }
-    return total;
 }
 
-INLINE uint32_t TYPED(add_words)(const VECTOR *sums)
+INLINE uint32_t TYPED(add_words)(const SUMS *sums)
 {
     words all = {0};
-    uint32_t total = 0;
+    uint32_t total = sums->word_sum;
     UNROLLED
     for (int i = 0; i < BLOCK; i++)
-        all += (words)sums[i];
+        all += sums->words[i];
     for (size_t lane = 0; lane < VECTOR_BYTES / sizeof total; lane++)
         total += all[lane];
     return total;
@@ -121,29 +133,24 @@ INLINE uint32_t TYPED(add_words)(const VECTOR *sums)
 INLINE double TYPED(trials)(enum nm_loop loop, bool streaming, const struct nm_pass *given)
 {
     const struct nm_pass pass = *given;
-    unsigned ways = pass.walk.ways;
-    uint64_t blocks = pass.count / (BLOCK * LANES), part = blocks / ways;
-    /* Parts of a power of two would share cache sets and memory banks. */
-    part -= ways > 1 && part > 64 ? (part + 64 - 5) % 64 : 0;
-    uint64_t stride = part * BLOCK, span = loop == NM_LOOP_DOT ? STEPS_PER_FLUSH * BLOCK : stride;
-    VECTOR sums[BLOCK] = {0};
-    double dot = 0;
-    uint32_t word_sum = 0;
+    uint64_t blocks = pass.count / (BLOCK * LANES), part = blocks_per_way(blocks, pass.walk.ways);
+    uint64_t walked = part * pass.walk.ways, span = loop == NM_LOOP_DOT ? STEPS_PER_FLUSH : part;
+    SUMS sums = {0};
     for (uint64_t trial = 0; trial < pass.trials; trial++) {
-        for (uint64_t from = 0; from < stride; from += span) {
-            TYPED(walk)(loop, streaming, &pass, ways, stride, from, NM_MIN(from + span, stride), sums);
-            if (loop == NM_LOOP_DOT && from + span < stride)
-                dot += TYPED(flush)(sums);
+        for (uint64_t from = 0; from < part; from += span) {
+            if (loop == NM_LOOP_DOT && from)
+                TYPED(flush_products)(&sums);
+            TYPED(walk)(loop, streaming, &pass, part, from, NM_MIN(from + span, part), &sums);
         }
-        TYPED(walk)(loop, streaming, &pass, 1, 0, ways * stride, blocks * BLOCK, sums);
-        TYPED(finish)(loop, &pass, blocks * BLOCK * LANES, &dot, &word_sum);
+        TYPED(steps)(loop, streaming, 0, &pass, walked * BLOCK, blocks - walked, BLOCK, &sums);
+        TYPED(finish)(loop, &pass, blocks * BLOCK * LANES, &sums);
         if (loop == NM_LOOP_DOT)
-            dot += TYPED(flush)(sums);
-        END_OF_TRIAL();
+            TYPED(flush_products)(&sums);
+        IN_ORDER();
     }
     if (streaming)
         STREAM_FENCE();
-    return loop == NM_LOOP_WORDS ? word_sum + TYPED(add_words)(sums) : dot;
+    return loop == NM_LOOP_WORDS ? TYPED(add_words)(&sums) : sums.dot;
 }
 
 INLINE double TYPED(storing)(enum nm_loop loop, const struct nm_pass *pass)
@@ -214,9 +221,10 @@ static void TYPED(chain)(const struct nm_chain *given)
                 value = value * factor + addend;
             x[i] = chain.flops % 2 ? value + addend : value;
         }
-        END_OF_TRIAL();
+        IN_ORDER();
     }
 }
 
 #undef VECTOR
 #undef LANES
+#undef SUMS
