@@ -1,0 +1,183 @@
+#include "kernels/cpu/verify_loops.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+/* This file is built with fused multiply-adds, which round a bound differently. A margin leaves every close
+ * call to nm_comparison_add. */
+#define MARGIN (1 - 0x1p-50)
+
+SPECIALISED bool screen_as(enum nm_element type, const struct nm_pair *pair,
+                           const struct nm_tolerance *tolerance, struct nm_comparison *sum)
+{
+    const void *outputs = pair->output, *references = pair->reference;
+    const uint64_t count = pair->count;
+    const double rtol = tolerance->rtol * MARGIN, atol = tolerance->atol * MARGIN;
+    /* Magnitudes order as their bits do, with NaN on top, and integer maxima vectorize. */
+    int64_t error = 0, output = 0, reference = 0, excess = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        double out = nm_element_value(type, nm_element_load(type, outputs, i));
+        double ref = nm_element_value(type, nm_element_load(type, references, i));
+        int64_t distance = (int64_t)nm_bits_of_double(fabs(out - ref));
+        int64_t magnitude = (int64_t)nm_bits_of_double(fabs(ref));
+        excess |= (int64_t)nm_bits_of_double(fabs(atol + rtol * fabs(ref))) - distance;
+        error = NM_MAX(error, distance);
+        reference = NM_MAX(reference, magnitude);
+        output |= (int64_t)nm_bits_of_double(fabs(out));
+    }
+    if (excess < 0 || !isfinite(nm_double_of_bits((uint64_t)error)))
+        return false;
+    nm_comparison_merge(sum,
+                        &(struct nm_comparison){.total = count,
+                                                .first_error_index = NM_NO_INDEX,
+                                                .output_nonzero = output != 0,
+                                                .reference_nonzero = reference != 0,
+                                                .max_error = nm_double_of_bits((uint64_t)error),
+                                                .max_abs_reference = nm_double_of_bits((uint64_t)reference)});
+    return true;
+}
+
+static bool screen(const struct nm_pair *pair, const struct nm_tolerance *tolerance,
+                   struct nm_comparison *sum)
+{
+    if (tolerance->exact &&
+        memcmp(pair->output, pair->reference, pair->count * nm_element_bytes(pair->type)) != 0)
+        return false;
+    bool clean = false;
+#define SCREEN(type) clean = screen_as(type, pair, tolerance, sum)
+    NM_ELEMENT_SWITCH(pair->type, SCREEN)
+    return clean;
+}
+
+/* A square of accumulators, or as many rows of an input widened to their type. */
+union panel {
+    _Alignas(VECTOR_BYTES) double f64[NM_TILE_ELEMENTS];
+    float f32[NM_TILE_ELEMENTS];
+    uint32_t i32[NM_TILE_ELEMENTS];
+};
+
+/* Four rows by two vectors of sums stay in registers: enough independent chains to keep the multipliers busy.
+ */
+#define ROWS 4
+#define VECTORS 2
+
+#define DEFINE_ARITHMETIC(member, scalar)                                                         \
+    typedef scalar member##_vector __attribute__((vector_size(VECTOR_BYTES), may_alias));         \
+                                                                                                  \
+    static void multiply_##member(union panel *sums, const union panel *a, const union panel *b,  \
+                                  uint64_t depth)                                                 \
+    {                                                                                             \
+        const size_t width = NM_TILE_SIDE * sizeof(scalar) / VECTOR_BYTES;                        \
+        for (size_t row = 0; row < NM_TILE_SIDE; row += ROWS)                                     \
+            for (size_t column = 0; column < width; column += VECTORS) {                          \
+                member##_vector *corner = (member##_vector *)sums->member + row * width + column; \
+                const member##_vector *right = (const member##_vector *)b->member + column;       \
+                member##_vector held[ROWS * VECTORS];                                             \
+                for (size_t i = 0; i < NM_COUNT(held); i++)                                       \
+                    held[i] = corner[i / VECTORS * width + i % VECTORS];                          \
+                for (uint64_t k = 0; k < depth; k++)                                              \
+                    for (size_t i = 0; i < NM_COUNT(held); i++)                                   \
+                        held[i] += a->member[k * NM_TILE_SIDE + row + i / VECTORS] *              \
+                                   right[k * width + i % VECTORS];                                \
+                for (size_t i = 0; i < NM_COUNT(held); i++)                                       \
+                    corner[i / VECTORS * width + i % VECTORS] = held[i];                          \
+            }                                                                                     \
+    }                                                                                             \
+                                                                                                  \
+    static void add_##member(union panel *sums, const union panel *a, uint64_t depth)             \
+    {                                                                                             \
+        for (uint64_t k = 0; k < depth; k++)                                                      \
+            for (size_t i = 0; i < NM_TILE_SIDE; i++)                                             \
+                sums->member[i] += a->member[k * NM_TILE_SIDE + i];                               \
+    }
+
+DEFINE_ARITHMETIC(f64, double)
+DEFINE_ARITHMETIC(f32, float)
+DEFINE_ARITHMETIC(i32, uint32_t)
+
+static const struct {
+    void (*multiply)(union panel *sums, const union panel *a, const union panel *b, uint64_t depth);
+    void (*add)(union panel *sums, const union panel *a, uint64_t depth);
+} arithmetic[NM_ELEMENT_COUNT] = {
+    [NM_ELEMENT_F64] = {multiply_f64, add_f64},
+    [NM_ELEMENT_F32] = {multiply_f32, add_f32},
+    [NM_ELEMENT_I32] = {multiply_i32, add_i32},
+};
+
+SPECIALISED void widen(enum nm_element type, union panel *restrict to, const void *restrict inputs,
+                       uint64_t row, uint64_t rows)
+{
+    for (uint64_t i = 0; i < rows * NM_TILE_SIDE; i++) {
+        uint64_t bits = nm_element_load(type, inputs, row * NM_TILE_SIDE + i);
+        if (type == NM_ELEMENT_F64)
+            to->f64[i] = nm_double_of_bits(bits);
+        else if (nm_element_is_integer(type))
+            to->i32[i] = (uint32_t)nm_integer_value(type, (uint32_t)bits);
+        else
+            to->f32[i] = nm_narrow_finite(type, (uint32_t)bits);
+    }
+}
+
+SPECIALISED void compute_as(enum nm_element type, const struct nm_tiles *tiles, uint64_t tile,
+                            union panel *restrict sums, union panel *a, union panel *b)
+{
+    const enum nm_element accumulator = nm_exercise_accumulator(type);
+    const uint64_t count = nm_task_outputs(tiles->task);
+    memset(sums, 0, count * nm_element_bytes(accumulator));
+    for (uint64_t row = 0; row < tiles->depth; row += NM_TILE_SIDE) {
+        uint64_t rows = NM_MIN(tiles->depth - row, NM_TILE_SIDE);
+        widen(type, a, tiles->inputs, row, rows);
+        if (tiles->task == NM_TASK_REDUCTION) {
+            arithmetic[accumulator].add(sums, a, rows);
+        } else {
+            widen(type, b, tiles->inputs, tiles->depth + row, rows);
+            arithmetic[accumulator].multiply(sums, a, b, rows);
+        }
+    }
+    void *outputs = tiles->outputs;
+    for (uint64_t i = 0; i < count; i++)
+        nm_element_store(type, outputs, tile * count + i,
+                         type == NM_ELEMENT_F64        ? nm_bits_of_double(sums->f64[i])
+                         : nm_element_is_integer(type) ? sums->i32[i]
+                                                       : nm_narrow_round(type, sums->f32[i]));
+}
+
+static void compute(const struct nm_tiles *tiles, uint64_t tile)
+{
+    union panel sums, a, b;
+#define COMPUTE(type) compute_as(type, tiles, tile, &sums, &a, &b)
+    NM_ELEMENT_SWITCH(tiles->type, COMPUTE)
+}
+
+static void write_words(const struct nm_words *words, uint64_t begin, uint64_t end)
+{
+    const struct nm_words own = *words; /* or a store might change them */
+    for (uint64_t i = begin; i < end; i++)
+        own.data[i] = nm_word_at(&own, i);
+}
+
+/* Each word is read once and judged by that reading, since a fault may not show twice. */
+static void check_words(const struct nm_words *words, uint64_t begin, uint64_t end, struct nm_comparison *sum)
+{
+    uint64_t flips[256];
+    for (uint64_t at = begin; at < end; at += NM_COUNT(flips)) {
+        uint64_t count = NM_MIN(end - at, NM_COUNT(flips)), any = 0;
+        for (uint64_t i = 0; i < count; i++) {
+            flips[i] = words->data[at + i] ^ nm_word_at(words, at + i);
+            any |= flips[i];
+        }
+        for (uint64_t i = 0; any && i < count; i++)
+            if (flips[i])
+                nm_comparison_blame(sum, at + i, flips[i]);
+        sum->total += count;
+    }
+}
+
+const struct nm_verify_loops NM_ISA_NAME(nm_verify_loops) = {screen, compute, write_words, check_words};
