@@ -15,6 +15,7 @@ const struct nm_gauge *nm_gauge_at(size_t index)
 /* Undoes the escapes of the value that starts at `at`, and gives what follows its closing quote. */
 static char *read_value(char *at)
 {
+    at += strcspn(at, "\"\\");
     char *out = at;
     for (; *at != '"'; at++) {
         bool escaped = *at == '\\';

@@ -28,6 +28,10 @@ struct nm_fleet {
     json_t *down;         /* job: {instance: reason} */
     struct nm_buf figures;
     struct nm_buf key;
+    struct {
+        const char *instance, *device;
+        uint32_t number;
+    } last; /* a device's figures tend to come together */
 };
 
 static const char *const series_labels[] = {"benchmark", "metric", "variant", "method"};
@@ -87,7 +91,13 @@ static uint32_t device_of(struct nm_fleet *fleet, const char *instance, const st
 {
     static const char *const labels[] = {"instance", "device"};
     const char *const fields[] = {instance, nm_sample_label(sample, "device")};
-    return number_of(&fleet->devices, &fleet->key, labels, fields, NM_COUNT(fields));
+    if (nm_streq(fields[1], fleet->last.device) && nm_streq(instance, fleet->last.instance))
+        return fleet->last.number;
+    fleet->last.number = number_of(&fleet->devices, &fleet->key, labels, fields, NM_COUNT(fields));
+    const json_t *device = json_array_get(fleet->devices.documents, fleet->last.number);
+    fleet->last.instance = nm_json_str(device, "instance");
+    fleet->last.device = nm_json_str(device, "device");
+    return fleet->last.number;
 }
 
 static void add_figure(struct nm_fleet *fleet, const char *instance, const struct nm_gauge *gauge,
