@@ -4,11 +4,12 @@
 
 #include <stdlib.h>
 
-int nm_samples_add(struct nm_samples *samples, struct nm_sample sample, struct nm_error *err)
+int nm_series_samples_add(struct nm_series_samples *samples, struct nm_series_sample sample,
+                          struct nm_error *err)
 {
     if (samples->count == samples->capacity) {
         size_t capacity = NM_MAX(256, 2 * samples->capacity);
-        struct nm_sample *items = reallocarray(samples->items, capacity, sizeof *items);
+        struct nm_series_sample *items = reallocarray(samples->items, capacity, sizeof *items);
         if (!items)
             return nm_fail_memory(err);
         samples->items = items;
@@ -18,24 +19,24 @@ int nm_samples_add(struct nm_samples *samples, struct nm_sample sample, struct n
     return 0;
 }
 
-static json_t *stretch_point(const struct nm_sample *stretch, size_t count, enum nm_better better)
+static json_t *stretch_point(const struct nm_series_sample *stretch, size_t count, enum nm_better better)
 {
-    const struct nm_sample *lowest = stretch;
-    const struct nm_sample *highest = stretch;
-    for (const struct nm_sample *sample = stretch; sample < stretch + count; sample++) {
+    const struct nm_series_sample *lowest = stretch;
+    const struct nm_series_sample *highest = stretch;
+    for (const struct nm_series_sample *sample = stretch; sample < stretch + count; sample++) {
         if (sample->value < lowest->value)
             lowest = sample;
         if (sample->value > highest->value)
             highest = sample;
     }
-    const struct nm_sample *worst = better == NM_HIGHER ? lowest : highest;
-    return json_pack("{so so so so sI sI}", "time", nm_json_time(worst->time), "value",
+    const struct nm_series_sample *worst = better == NM_HIGHER ? lowest : highest;
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:I}", "time", nm_json_time(worst->time), "value",
                      nm_json_real(worst->value), "min", nm_json_real(lowest->value), "max",
                      nm_json_real(highest->value), "count", (json_int_t)count, "result",
                      (json_int_t)worst->result);
 }
 
-json_t *nm_series_thin(const struct nm_samples *samples, size_t most, enum nm_better better)
+json_t *nm_series_thin(const struct nm_series_samples *samples, size_t most, enum nm_better better)
 {
     json_t *points = json_array();
     size_t total = NM_MIN(most, samples->count);

@@ -60,7 +60,7 @@ async function runList(page) {
           cancelButton(page, run, problem),
         ])),
       next && h("a", { href: address("#/runs", { cursor: next }) }, "Older runs"));
-  const load = () => get("v1/runs", { limit: PAGE_SIZE, cursor: page.query.cursor });
+  const load = () => get("v1/runs", { limit: PAGE_SIZE, cursor: page.query.cursor, results: "false" });
   const [start, list] =
     await Promise.all([startForm(page), page.live(load, render, (data) => data.runs.some(isActive))]);
   return [heading("Runs", "One run goes at a time; the others wait in the queue."), start, problem, list];

@@ -7,17 +7,18 @@
 #include <stdlib.h>
 
 /* Sample i has the result id i and the time i + 1 seconds. */
-static struct nm_samples noisy_samples(size_t count, uint64_t *seed)
+static struct nm_series_samples noisy_samples(size_t count, uint64_t *seed)
 {
-    struct nm_samples samples = {0};
+    struct nm_series_samples samples = {0};
     for (size_t i = 0; i < count; i++) {
-        struct nm_sample sample = {(nm_time)(i + 1) * NM_SECOND, 100 + nm_random_unit(seed), (int64_t)i};
-        ck_assert_int_eq(nm_samples_add(&samples, sample, NULL), 0);
+        struct nm_series_sample sample = {(nm_time)(i + 1) * NM_SECOND, 100 + nm_random_unit(seed),
+                                          (int64_t)i};
+        ck_assert_int_eq(nm_series_samples_add(&samples, sample, NULL), 0);
     }
     return samples;
 }
 
-static void check_point(const json_t *point, const struct nm_sample *stretch, enum nm_better better)
+static void check_point(const json_t *point, const struct nm_series_sample *stretch, enum nm_better better)
 {
     int64_t count = nm_json_int(point, "count");
     double min = INFINITY;
@@ -41,7 +42,7 @@ UNIT_TEST(points_cover_every_sample_once_and_show_the_worst)
         size_t count = 1 + nm_random(&seed) % 200;
         size_t most = 1 + nm_random(&seed) % 60;
         enum nm_better better = round % 2 ? NM_HIGHER : NM_LOWER;
-        struct nm_samples samples = noisy_samples(count, &seed);
+        struct nm_series_samples samples = noisy_samples(count, &seed);
         json_t *points = nm_series_thin(&samples, most, better);
         ck_assert_uint_eq(json_array_size(points), NM_MIN(count, most));
 
@@ -62,7 +63,7 @@ UNIT_TEST(points_cover_every_sample_once_and_show_the_worst)
 
 UNIT_TEST(no_samples_give_no_points)
 {
-    json_t *points = nm_series_thin(&(struct nm_samples){0}, 500, NM_HIGHER);
+    json_t *points = nm_series_thin(&(struct nm_series_samples){0}, 500, NM_HIGHER);
     ck_assert(json_is_array(points) && json_array_size(points) == 0);
     json_decref(points);
 }

@@ -1,0 +1,107 @@
+"""/openapi.json describes the daemon that serves it; and the dashboard's files are served safely."""
+import re
+import time
+
+import jsonschema
+import pytest
+
+import contract
+from harness import SOURCE, program
+from made_up_node import history
+
+NAMES = {"/v1/devices": "cpu", "/v1/runs": "1", "/v1/results": "1", "/assets": "app.js"}
+# A request for each route that needs more than its path.
+QUERIES = {
+    "/v1/devices/{id}/roofline": "flops=1e9&bytes=1GB&seconds=1",
+    "/v1/devices/{id}/model/lookup": "table=copy&bytes=1MiB",
+    "/v1/devices/{id}/model/predict": "kernel=spmv&rows=1000&nonzeros=7000",
+    "/v1/series": "benchmark=stream&device=cpu&metric=triad",
+    "/v1/tolerance": "output=f32",
+    "/v1/cron": "expression=0+2+*+*+*",
+}
+
+
+def url_of(path):
+    for prefix, name in NAMES.items():
+        if path.startswith(prefix):
+            return re.sub(r"{\w+}", name, path)
+    return path.replace("{name}", "one")
+
+
+def query_parameters(operation):
+    return {each["name"]: each for each in contract.resolved(operation.get("parameters", []))}
+
+
+def test_the_document_has_exactly_the_routes_of_the_table():
+    routes = {tuple(line.split()) for line in program("nodemarkd", "--list-routes").stdout.splitlines()}
+    assert routes == set(contract.OPERATIONS)
+
+
+def test_the_document_is_served_and_well_formed(daemon):
+    assert daemon.request("GET", "/openapi.json", token=False).json == contract.DOCUMENT
+    document = contract.resolved(contract.DOCUMENT)
+    for schema in document["components"]["schemas"].values():
+        jsonschema.Draft202012Validator.check_schema(schema)
+    for path, item in document["paths"].items():
+        assert re.findall(r"{(\w+)}", path) == [each["name"] for each in item.get("parameters", [])]
+    names = [operation["operationId"] for operation in contract.OPERATIONS.values()]
+    assert len(set(names)) == len(names)
+
+
+def test_each_route_takes_the_documented_query_keys_and_token(daemon):
+    for (method, path), operation in contract.OPERATIONS.items():
+        detail = daemon.request(method, url_of(path) + "?qqqqqq=1").problem(400)
+        allowed = re.findall(r"\w+", detail.partition("Allowed:")[2])
+        assert set(allowed) == set(query_parameters(operation)), (method, path)
+        refused = daemon.request(method, url_of(path), token=False).status == 401
+        assert refused == (operation.get("security") == [{"token": []}]), (method, path)
+
+
+def test_every_route_answers_with_documented_fields_only(daemon):
+    seen = set()
+
+    def call(method, url, body=None):
+        answer = daemon.request(method, url, body)
+        assert answer.status < 300, (url, answer.body)
+        contract.check_answer(method, url, answer, closed=True)
+        seen.add(contract.route_of(method, url))
+        return answer
+
+    model = {"benchmark": "model", "params": {"effort": "quick", "log_max_size": 10}}
+    call("POST", "/v1/runs?wait=300", model)
+    call("POST", "/v1/runs?dry_run=true", model)
+    daemon.load(history(daemon, ["cpu"], 6, ["stream", "ert"]))
+    call("POST", "/v1/import", "")
+    call("PUT", "/v1/baselines/one", call("POST", "/v1/baselines", {"name": "first"}).json)
+    call("POST", "/v1/health/acknowledge", {"device": "cpu"})
+    call("PUT", "/v1/schedules/one", {"cron": f"0 0 1 {(time.localtime().tm_mon + 5) % 12 + 1} *", **model})
+    call("POST", "/v1/runs", {"benchmark": "verify", "params": {"seconds": 600, "memory_fraction": 0.001}})
+    call("DELETE", "/v1/runs/2")
+    call("PUT", "/v1/holds/one", {"ttl_seconds": 600})
+    for (method, path), operation in contract.OPERATIONS.items():
+        formats = query_parameters(operation).get("format", {"schema": {"enum": [None]}})["schema"]["enum"]
+        for name in formats if method == "GET" else []:
+            query = "&".join(filter(None, [QUERIES.get(path), name and f"format={name}"]))
+            call(method, f"{url_of(path)}?{query}")
+    for plural in ("holds", "schedules", "baselines"):
+        call("DELETE", f"/v1/{plural}/one")
+    assert seen == set(contract.OPERATIONS)
+
+
+def test_the_check_refuses_an_answer_that_breaks_the_document(daemon):
+    answer = daemon.request("GET", "/v1/node")
+    answer.body = answer.body.replace(b'"idle"', b'"asleep"')
+    with pytest.raises(AssertionError, match="asleep"):
+        contract.check_answer("GET", "/v1/node", answer)
+
+
+def test_the_page_has_a_strict_policy_and_all_its_files(daemon):
+    policy = daemon.request("GET", "/", token=False).headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+    assert not re.search(r"unsafe|\*|https?:", policy)
+    files = [file for kind in ("js", "css", "svg") for file in (SOURCE / "api/web").glob(f"*.{kind}")]
+    assert files
+    for file in files:
+        assert daemon.request("GET", f"/assets/{file.name}", token=False).body == file.read_bytes()
+    for name in ("nothing.js", "index.html", "..%2Ftoken"):
+        assert daemon.request("GET", f"/assets/{name}").status in (400, 404)
