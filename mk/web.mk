@@ -10,7 +10,7 @@ embedded_files = api/openapi.json api/web/index.html api/web/icon.svg api/web/ba
 EXTRA_DIST += $(embedded_files) api/web/types.d.ts api/web/tsconfig.json api/web/.eslintrc.json \
 	contrib/grafana
 
-#nodist_nodemarkd_SOURCES = api/embedded.c
+nodist_nodemarkd_SOURCES = api/embedded.c
 CLEANFILES += api/embedded.c
 # The Makefile is a prerequisite because it says which Chart.js to take.
 api/embedded.c: $(embedded_files) scripts/embed Makefile

@@ -1,0 +1,57 @@
+"""Every query of contrib/grafana, against a real Prometheus that scrapes real daemons."""
+import json
+import re
+
+from harness import SOURCE, until
+from made_up_node import history
+from prometheus import Prometheus, instance, needs_prometheus
+
+DASHBOARDS = {file.stem: json.loads(file.read_text()) for file in (SOURCE / "contrib/grafana").glob("*.json")}
+
+
+def expand(query, variables):
+    return re.sub(r"\$(\w+)", lambda name: variables[name[1]], query)
+
+
+def choose_variables(prometheus, dashboard, preferred):
+    """The values that Grafana would offer, each chosen as All where it can be."""
+    variables = {}
+    for variable in dashboard["templating"]["list"]:
+        if variable["type"] == "query":
+            selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+            values = [each["metric"][label] for each in prometheus.query(expand(selector, variables))]
+            assert values, variable["query"]
+            variables[variable["name"]] = variable.get("allValue", preferred if preferred in values else values[0])
+    return variables
+
+
+def labels_used(panel, target):
+    columns = [name for step in panel.get("transformations", []) if step["id"] == "filterFieldsByName"
+               for name in step["options"]["include"]["names"]]
+    # Prometheus drops an empty label, and the uuid of a CPU is one.
+    return {*columns, *re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))} - {"Value", "variant", "uuid"}
+
+
+@needs_prometheus
+def test_every_panel_gets_data(start, tmp_path):
+    *_, slow = daemons = [start(settings={"node.name": f"n{number}"}) for number in range(3)]
+    for daemon in daemons:
+        daemon.load(history(daemon, ["cpu"], 7, ["stream", "ert", "launch"],
+                            lambda _, __, age: 0.7 if daemon is slow and age < 2 else 1))
+    answers = {}
+    with Prometheus(tmp_path, daemons) as prometheus:
+        until(lambda: len(prometheus.query("device:nodemark_speed:worst_ratio")) == 3, 60, "the rules")
+        for name, dashboard in DASHBOARDS.items():
+            variables = choose_variables(prometheus, dashboard, instance(slow))
+            for panel in dashboard["panels"]:
+                for target in panel["targets"]:
+                    series = until(lambda: prometheus.query(expand(target["expr"], variables)), 30, panel["title"])
+                    assert labels_used(panel, target) <= set(series[0]["metric"]), panel["title"]
+                    answers[name, panel["title"]] = series
+
+    [verdict] = DASHBOARDS["node"]["panels"][0]["fieldConfig"]["defaults"]["mappings"]
+    assert verdict["options"][answers["node", "Verdict"][0]["value"][1]]["text"] == "fail"
+    tallies = [answers["fleet", title][0]["value"][1] for title in ("Passing", "Failing", "Not answering")]
+    assert tallies == ["2", "1", "0"]
+    assert {each["metric"]["instance"] for each in answers["fleet", "Outliers"]} == {instance(slow)}
+    assert answers["fleet", "The twenty slowest devices"][0]["metric"]["instance"] == instance(slow)
