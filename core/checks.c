@@ -8,6 +8,7 @@
 #define MEMORY_LOSS_ALLOWED 0.01
 /* A worker's reason can hold the end of its standard error. */
 #define REASON "%.200s"
+#define UNUSABLE_REMEDY "Mend its driver, or name it in the setting gpu.exclude"
 #define NO_REASON "no reason was recorded"
 
 /* A check on its way to the list. */
@@ -201,20 +202,27 @@ static void check_figures(const struct nm_case *subject, const json_t *series, c
     }
 }
 
+static bool is_unusable(const struct nm_case *subject)
+{
+    const json_t *present = json_object_get(subject->device, "present");
+    return !subject->evidence->saved && json_is_false(json_object_get(present, "usable")) &&
+           !json_is_false(json_object_get(present, "probed"));
+}
+
 static void check_worker(const struct nm_case *subject, const json_t *series)
 {
     struct check check = {.result = item(series, "broken", 0)};
     if (!check.result)
         return;
     bool hung = nm_json_is(check.result, "status", "hung"), twice = item(series, "broken", 1) != NULL;
-    check.kind = hung ? "hung" : "crash";
+    check.kind = hung ? "hung" : is_unusable(subject) ? "unusable" : "crash";
     nm_buf_printf(&check.finding, "%s %s%s: " REASON, nm_json_str_or(series, "benchmark", ""),
                   hung ? "hung" : "could not run", twice && !hung ? ", twice in a row" : "",
                   nm_json_str_or(check.result, "reason", NO_REASON));
     if (hung)
         advise_repair(&check, "Look in dmesg, and reset the device or reboot");
     else if (twice)
-        advise_repair(&check, "Look in dmesg and at the driver");
+        advise_repair(&check, is_unusable(subject) ? UNUSABLE_REMEDY : "Look in dmesg and the daemon's log");
     else
         advise_confirmation(&check);
     add_check(subject, &check);
@@ -256,30 +264,18 @@ static void check_presence(const struct nm_case *subject)
     add_check(subject, &check);
 }
 
-/* The result, if it is that of a run that found the device unusable for this reason; else NULL. */
-static const json_t *refusal(const json_t *result, const char *reason)
-{
-    bool refused =
-        nm_json_is(result, "status", "skipped") && strstr(nm_json_str_or(result, "reason", ""), reason);
-    return refused ? result : NULL;
-}
-
+/* Until a run has tried it, when check_worker takes over. */
 static void check_usable(const struct nm_case *subject)
 {
-    const json_t *present = json_object_get(subject->device, "present");
-    if (subject->evidence->saved || !json_is_false(json_object_get(present, "usable")) ||
-        json_is_false(json_object_get(present, "probed")))
+    bool tried = false;
+    for (size_t i = 0; i < json_array_size(subject->checks); i++)
+        tried = tried || nm_json_is(json_array_get(subject->checks, i), "kind", "unusable");
+    if (tried || !is_unusable(subject))
         return;
-    const char *reason = nm_json_str_or(present, "reason", NO_REASON);
-    struct check check = {.kind = "unusable",
-                          .result = refusal(item(subject->device, "attempts", 0), reason)};
-    bool twice = check.result && refusal(item(subject->device, "attempts", 1), reason);
-    check.verdict = twice ? NM_FAIL : NM_WARN;
-    check.unconfirmed = check.result && !twice;
-    nm_buf_printf(&check.finding, "it is on the bus but unusable%s: " REASON,
-                  twice ? ", in two runs in a row" : "", reason);
-    nm_buf_puts(&check.advice,
-                "Mend its driver and `nodemark run quick`, or name it in the setting gpu.exclude");
+    struct check check = {.kind = "unusable", .verdict = NM_WARN};
+    nm_buf_printf(&check.finding, "it is on the bus but unusable: " REASON,
+                  nm_json_str_or(json_object_get(subject->device, "present"), "reason", NO_REASON));
+    nm_buf_puts(&check.advice, UNUSABLE_REMEDY);
     add_check(subject, &check);
 }
 
@@ -352,7 +348,7 @@ static void check_age(const struct nm_case *subject)
         return;
     struct check check = {.kind = "stale", .verdict = NM_WARN};
     nm_buf_printf(&check.finding, "it has not been measured for %.0f days", floor(days));
-    say_why_stale(&check, item(subject->device, "attempts", 0), measured);
+    say_why_stale(&check, json_object_get(subject->device, "attempt"), measured);
     add_check(subject, &check);
 }
 
