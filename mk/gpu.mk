@@ -72,3 +72,25 @@ endif
 gpu_all_objects = $(emulator_objects) $(cuda_objects) $(hip_objects)
 CLEANFILES += nodemark-emulator.so $(gpuexec_DATA) $(gpu_all_objects) $(gpu_all_objects:.o=.d)
 -include $(wildcard $(gpu_all_objects:.o=.d))
+
+# Tests of the plugins. The first also runs on a real GPU, from check-gpu.
+noinst_PROGRAMS = nodemark-gpu-lengths
+nodemark_gpu_lengths_SOURCES = tests/gpu/lengths.c host/paths.c
+nodemark_gpu_lengths_LDADD = libgpu.a $(LDADD) -ldl
+
+noinst_DATA += tests/gpu/libnvidia-ml.so.1
+tests/gpu/libnvidia-ml.so.1: tests/gpu/nvml.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
+
+# On a node with GPUs: every check, and the speed targets. CHECK_GPU_FLAGS go to the script.
+.PHONY: check-gpu bundle
+check-gpu: all
+	$(srcdir)/bench/gpu/check-gpu --programs $(abs_builddir) $(CHECK_GPU_FLAGS)
+
+bundle_name = $(PACKAGE)-$(VERSION)-$(host_cpu)
+bundle: all
+	$(AM_V_at)STRIP='$(STRIP)' $(srcdir)/scripts/bundle $(bundle_name) $(srcdir) '$(bin_PROGRAMS)' \
+	    '$(pkglibexec_PROGRAMS) $(gpuexec_DATA) $(kokkosexec_PROGRAMS) nodemark-gpu-lengths'
+
+EXTRA_DIST += tests/gpu/nvml.c bench/gpu/check-gpu bench/gpu/judge.awk
+CLEANFILES += tests/gpu/libnvidia-ml.so.1 $(bundle_name).tar.gz

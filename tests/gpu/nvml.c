@@ -1,0 +1,111 @@
+/* A stand-in for libnvidia-ml.so.1 with three GPUs at the emulator's addresses: a busy one, one with MIG on
+ * that tells little, and one that has fallen off the bus. Where the real header is at hand, its names give
+ * the constants and it checks the functions' types. */
+#include <string.h>
+#include <unistd.h>
+
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#else
+typedef int nvmlReturn_t, nvmlClockType_t, nvmlTemperatureSensors_t, nvmlMemoryErrorType_t,
+    nvmlEccCounterType_t;
+typedef void *nvmlDevice_t;
+typedef struct {
+    unsigned pid;
+    unsigned long long usedGpuMemory;
+    unsigned gpuInstanceId, computeInstanceId;
+} nvmlProcessInfo_t;
+enum {
+    NVML_SUCCESS,
+    NVML_ERROR_NOT_SUPPORTED = 3,
+    NVML_ERROR_INSUFFICIENT_SIZE = 7,
+    NVML_ERROR_GPU_IS_LOST = 15
+};
+enum { NVML_CLOCK_SM = 1, NVML_CLOCK_MEM, NVML_TEMPERATURE_GPU = 0 };
+enum { NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC = 0 };
+#endif
+
+#define PROCESSES 100
+
+static char gpus[2];
+
+static nvmlReturn_t tell(nvmlDevice_t gpu, unsigned *place, unsigned value)
+{
+    *place = value;
+    return (char *)gpu == gpus ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+}
+
+#define CONSTANT(name, value)                            \
+    nvmlReturn_t name(nvmlDevice_t gpu, unsigned *place) \
+    {                                                    \
+        return tell(gpu, place, value);                  \
+    }
+CONSTANT(nvmlDeviceGetPowerUsage, 412500)
+CONSTANT(nvmlDeviceGetEnforcedPowerLimit, 700000)
+CONSTANT(nvmlDeviceGetCurrPcieLinkWidth, 8)
+CONSTANT(nvmlDeviceGetCurrPcieLinkGeneration, 4)
+CONSTANT(nvmlDeviceGetMaxPcieLinkGeneration, 5)
+
+nvmlReturn_t nvmlInit_v2(void)
+{
+    return NVML_SUCCESS;
+}
+
+const char *nvmlErrorString(nvmlReturn_t status)
+{
+    return status == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Not Supported";
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size)
+{
+    strncpy(version, "580.65.06", size);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *address, nvmlDevice_t *gpu)
+{
+    *gpu = (nvmlDevice_t)&gpus[strcmp(address, "00ee:01:00.0") == 0];
+    return strcmp(address, "00ee:02:00.0") == 0 ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t gpu, unsigned *now, unsigned *pending)
+{
+    *now = (char *)gpu != gpus;
+    *pending = 1;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t gpu, nvmlClockType_t type, unsigned *megahertz)
+{
+    return tell(gpu, megahertz, type == NVML_CLOCK_SM ? 1755 : type == NVML_CLOCK_MEM ? 2619 : 1);
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t gpu, nvmlTemperatureSensors_t sensor, unsigned *celsius)
+{
+    return tell(gpu, celsius, sensor == NVML_TEMPERATURE_GPU ? 71 : 1);
+}
+
+/* Under its older name. Idle, a power cap, and the hardware's thermal slowdown. */
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t gpu, unsigned long long *reasons)
+{
+    *reasons = 0x45;
+    return tell(gpu, &(unsigned){0}, 0);
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t gpu, nvmlMemoryErrorType_t type,
+                                         nvmlEccCounterType_t counter, unsigned long long *count)
+{
+    *count = counter != NVML_VOLATILE_ECC ? 999 : type == NVML_MEMORY_ERROR_TYPE_CORRECTED ? 12 : 1;
+    return tell(gpu, &(unsigned){0}, 0);
+}
+
+/* The caller itself, and then ids from 5000001. */
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t gpu, unsigned *count,
+                                                     nvmlProcessInfo_t *processes)
+{
+    const unsigned room = *count;
+    for (unsigned i = 0; i < PROCESSES && room >= PROCESSES; i++)
+        processes[i] = (nvmlProcessInfo_t){.pid = i ? 5000000 + i : (unsigned)getpid(), .usedGpuMemory = 1};
+    const nvmlReturn_t status = tell(gpu, count, PROCESSES);
+    return room < PROCESSES ? NVML_ERROR_INSUFFICIENT_SIZE : status;
+}

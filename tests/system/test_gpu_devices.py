@@ -1,0 +1,169 @@
+"""Finding GPUs, and living with those that fail, hang or corrupt."""
+import os
+import shutil
+import struct
+import subprocess
+
+import pytest
+
+from emulated import device, gpu_id, start_emulated, switches
+from harness import BUILD, until, worker
+
+SAXPY = {"benchmark": "saxpy", "params": {"effort": "quick", "n": 65536}}
+
+
+def gpus(daemon):
+    return {each["id"]: each for each in daemon.get("/v1/devices")["devices"] if each["id"].startswith("gpu-00ee")}
+
+
+def statuses(run):
+    return [result["status"] for result in sorted(run["results"], key=lambda result: result["device"])]
+
+
+def ask(op, index, env):
+    request = {"op": op, "device": device(index)}
+    if op == "run":
+        request.update(SAXPY, devices=[], mpi_launcher=None)
+    return worker(request, env=env)[0]
+
+
+@pytest.mark.parametrize("backend, node, reason", [("cuda", "/dev/nvidiactl", "no NVIDIA driver is loaded"),
+                                                   ("hip", "/dev/kfd", "no AMD compute driver is loaded")])
+def test_a_real_plugin_loads_and_finds_no_device(backend, node, reason):
+    plugin = BUILD / f"nodemark-{backend}.so"
+    if not plugin.exists():
+        pytest.skip(f"this build has no {backend} plugin")
+    symbols = subprocess.run(["nm", "-D", "--defined-only", plugin], capture_output=True, text=True, check=True)
+    assert symbols.stdout.split()[2::3] == ["nm_backend_entry"]
+    if os.path.exists(node):
+        pytest.skip("this machine has the driver")
+    for answer in worker({"op": "list", "backend": backend}, {"op": "probe", "device": {**device(), "backend": backend}}):
+        assert answer["type"] == "error" and reason in answer["message"]
+
+
+def test_the_daemon_links_no_gpu_library():
+    needs = subprocess.run(["ldd", BUILD / "nodemarkd", BUILD / "nodemark-worker"], capture_output=True, text=True)
+    assert "libjansson" in needs.stdout
+    assert not any(name in needs.stdout for name in ("libcuda", "libnvidia", "libamdhip", "libcublas"))
+
+
+def test_a_probe_tells_what_the_gpu_is(start):
+    daemon = start_emulated(start, devices=2, warp=64, sms=6, memory="32MiB", link_width="1:8")
+    first, second = gpus(daemon).values()
+    assert "Emulated" in first["name"] and first["emulated"] and first["usable"]
+    assert (first["pci_address"], first["cores"], first["warp_size"]) == ("00ee:00:00.0", 6, 64)
+    assert (first["memory_bytes"], first["driver"]) == (32 << 20, "emulator")
+    assert {"level": 2, "size_bytes": 6 * 65536, "instances": 1} in first["caches"]
+    assert (first["link_width"], second["link_width"]) == (16, 8)
+    assert daemon.get(f"/v1/devices/{second['uuid']}")["id"] == gpu_id(1)
+
+
+def test_theoretical_peaks_follow_from_the_architecture():
+    found = ask("probe", 0, switches(architecture="sm_90", sms=10))["device"]
+    assert found["theoretical"] == {"peak_f64": 10 * 64 * 2e9, "peak_f32": 10 * 128 * 2e9, "peak_f16": 10 * 256 * 2e9,
+                                    "bandwidth_dram": 4096 / 8 * 2e9}
+    assert ask("probe", 0, switches(architecture="sm_990"))["device"]["theoretical"] == {}
+
+
+def test_a_gpu_that_the_runtime_lacks_says_so():
+    assert "has no GPU at 00ee:05:00.0" in ask("probe", 5, switches(devices=2))["message"]
+
+
+def test_neighbours_finish_beside_gpus_that_fail_hang_and_corrupt(start):
+    daemon = start_emulated(start, devices=5, fail=1, hang=2, corrupt="3:1")
+    run = daemon.run(**SAXPY, devices=[gpu_id(i) for i in range(5)], timeout_seconds=4)
+    assert (run["state"], statuses(run)) == ("failed", ["ok", "error", "hung", "failed", "ok"])
+    results = {result["device"]: result for result in daemon.get("/v1/results")["results"]}
+    assert "illegal memory access" in results[gpu_id(1)]["reason"]
+    assert [bool(results[gpu_id(i)]["metrics"]) for i in range(5)] == [True, False, False, False, True]
+    assert daemon.run(**SAXPY, devices=[gpu_id(0)])["state"] == "done"
+
+
+def test_gpus_are_measured_side_by_side(start):
+    daemon = start_emulated(start, devices=3, hang=0)
+    run = daemon.call("POST", "/v1/runs", {**SAXPY, "devices": [gpu_id(i) for i in range(3)], "timeout_seconds": 600})
+    path = f"/v1/runs/{run['id']}"
+    until(lambda: statuses(daemon.get(path)) == ["ok", "ok"], what="the end of the healthy two")
+    assert daemon.get(path)["state"] == "running"
+    daemon.call("DELETE", path)
+    assert daemon.get(path, wait=60)["state"] == "cancelled"
+
+
+@pytest.mark.parametrize("stage", ["list", "open"])
+def test_the_api_answers_while_a_probe_hangs(start, stage):
+    daemon = start_emulated(start, wait=False, devices=2, hang=f"1:{stage}", settings={"gpu.probe_seconds": 600})
+    if stage == "open":
+        until(lambda: gpus(daemon).get(gpu_id(0), {}).get("usable"), what="the healthy GPU's probe")
+    for path in ("/healthz", "/v1/devices", "/v1/results", "/metrics"):
+        assert daemon.request("GET", path).status == 200
+    assert daemon.get("/v1/node")["probing"]
+
+
+def test_a_gpu_whose_probe_hangs_or_fails_stays_listed_with_the_reason(start):
+    daemon = start_emulated(start, devices=3, hang="1:open", fail="2:open", settings={"gpu.probe_seconds": 3})
+    healthy, hung, broken = gpus(daemon).values()
+    assert [each["usable"] for each in (healthy, hung, broken)] == [True, False, False]
+    assert "3 s" in hung["reason"]
+    assert "initialization error" in broken["reason"]
+    assert statuses(daemon.run(**SAXPY, devices=list(gpus(daemon)))) == ["ok", "skipped", "skipped"]
+
+
+def test_nvml_gives_readings_users_and_reasons():
+    env = {**switches(devices=3, nvml=1), "LD_LIBRARY_PATH": str(BUILD / "tests/gpu")}
+    found = ask("probe", 0, env)["device"]
+    assert (found["driver"], found["link_width"], found["link_speed"]) == ("580.65.06", 8, 32)
+    assert ask("run", 0, env)["result"]["details"]["telemetry"] == {
+        "sm_clock_hz": 1755e6, "memory_clock_hz": 2619e6, "temperature_celsius": 71, "power_watts": 412.5,
+        "power_limit_watts": 700, "throttle": ["power_cap", "hardware_thermal"], "ecc_corrected": 12,
+        "ecc_uncorrected": 1, "link_width": 8, "link_speed": 16}
+    assert ask("users", 0, env)["pids"] == list(range(5000001, 5000100))
+    assert "Not Supported" in ask("users", 1, env)["message"]
+    assert "MIG is enabled" in ask("probe", 1, env)["message"]
+    assert "fallen off the bus" in ask("probe", 2, env)["message"]
+
+
+@pytest.mark.skipif(shutil.which("nvidia-smi") is not None, reason="this machine has NVML")
+def test_a_gpu_is_measured_without_nvml():
+    assert ask("run", 0, switches(nvml=1))["result"]["status"] == "ok"
+    assert "libnvidia-ml.so.1" in ask("users", 0, switches(nvml=1))["message"]
+
+
+@pytest.fixture
+def amdgpu(tmp_path):
+    """A sysfs with a GPU behind a narrow root port, one that no build has code for, and a partitioned one."""
+    port, kfd = "devices/pci00ee:00/00ee:f0:01.0", "class/kfd/kfd"
+    gpu = f"{port}/00ee:00:00.0"
+    files = {
+        f"{port}/current_link_width": "8", f"{port}/current_link_speed": "8.0 GT/s PCIe",
+        f"{port}/max_link_speed": "16.0 GT/s PCIe", f"{gpu}/current_link_width": "16",
+        f"{gpu}/current_link_speed": "Unknown", f"{gpu}/max_link_speed": "32.0 GT/s PCIe",
+        f"{gpu}/hwmon/hwmon4/freq1_input": "1700000000", f"{gpu}/hwmon/hwmon4/temp1_input": "54000",
+        f"{gpu}/hwmon/hwmon4/temp2_input": "68000", f"{gpu}/hwmon/hwmon4/power1_input": "301000000",
+        f"{gpu}/ras/umc_err_count": "ue: 1\nce: 5", f"{gpu}/ras/gfx_err_count": "ue: 0\nce: 2",
+        "module/amdgpu/version": "6.8.5", f"{kfd}/proc/41/vram_700": "4096", f"{kfd}/proc/42/vram_700": "0",
+        f"{kfd}/proc/42/vram_701": "4096", f"{kfd}/proc/43/queues/0/gpuid": "700",
+    }
+    for node, (kfd_id, location, target) in enumerate([(0, 0, 0), (700, 0, 0), (701, 0x100, 80003), (702, 0x200, 0),
+                                                       (703, 0x201, 0)]):
+        files[f"{kfd}/topology/nodes/{node}/gpu_id"] = kfd_id
+        files[f"{kfd}/topology/nodes/{node}/properties"] = \
+            f"gfx_target_version {target}\nlocation_id {location}\ndomain {0xee}"
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    (tmp_path / gpu / "gpu_metrics").write_bytes(struct.pack("=HBB108xQ", 120, 1, 3, 1 << 36))
+    (tmp_path / "bus/pci/devices").mkdir(parents=True)
+    (tmp_path / "bus/pci/devices/00ee:00:00.0").symlink_to(tmp_path / gpu)
+    return switches(devices=4, amdgpu_sysfs=tmp_path)
+
+
+def test_amdgpu_gives_readings_users_and_reasons(amdgpu):
+    found = ask("probe", 0, amdgpu)["device"]
+    assert (found["driver"], found["link_width"], found["link_speed"]) == ("6.8.5", 8, 16)
+    assert ask("run", 0, amdgpu)["result"]["details"]["telemetry"] == {
+        "sm_clock_hz": 1.7e9, "temperature_celsius": 68, "power_watts": 301, "throttle": ["thermal"],
+        "ecc_corrected": 7, "ecc_uncorrected": 1, "link_width": 8, "link_speed": 8}
+    assert ask("users", 0, amdgpu)["pids"] == [41, 43]
+    assert "no code for gfx803" in ask("probe", 1, amdgpu)["message"]
+    assert "2 compute partitions" in ask("probe", 2, amdgpu)["message"]
+    assert "no GPU at" in ask("users", 3, amdgpu)["message"]
