@@ -1,0 +1,250 @@
+/* GET /v1/devices/{id}/model, model/lookup and model/predict. They read stored results and never measure. */
+#include "api/source.h"
+#include "core/device.h"
+#include "core/lookup.h"
+#include "core/model_text.h"
+#include "core/predict.h"
+#include "core/roofline.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_CSV };
+
+/* Where the tables of the model's document come from. A result must have the first of its tables. */
+static const struct origin {
+    const char *benchmark, *link;
+    const char *const *tables;
+} origins[] = {
+    {"model", NULL, NM_NAMES("stream", "access", "indexed")},
+    {"pingpong", "cores", NM_NAMES("pingpong")},
+    {"pingpong", "host", NM_NAMES("pingpong")},
+    {"pingpong", "peer", NM_NAMES("pingpong")},
+    {"pingpong", "mpi", NM_NAMES("pingpong")},
+    {"latency", NULL, NM_NAMES("chase", "numa")},
+};
+
+static int need_first_table(const json_t *result, void *context, struct nm_error *err)
+{
+    const char *name = ((const struct origin *)context)->tables[0];
+    return nm_result_table(result, name) ? 0 : nm_fail(err, NM_ENOTFOUND, "it has no table %s", name);
+}
+
+static json_t *peer_of(const json_t *result)
+{
+    return nm_json_text(nm_json_str(json_object_get(result, "details"), "peer"));
+}
+
+static void add_tables(json_t *model, const struct origin *origin, const json_t *result)
+{
+    for (const char *const *name = origin->tables; *name; name++) {
+        const json_t *stored = nm_result_table(result, *name);
+        json_t *table = json_pack("{s:O, s:O}", "columns", json_object_get(stored, "columns"), "rows",
+                                  json_object_get(stored, "rows"));
+        if (!table)
+            continue;
+        char key[64];
+        snprintf(key, sizeof key, "%s%s%s", *name, origin->link ? "_" : "", origin->link ? origin->link : "");
+        api_source_cite(table, result);
+        if (origin->link)
+            json_object_update_new(table,
+                                   json_pack("{s:s, s:o}", "link", origin->link, "peer", peer_of(result)));
+        json_object_set_new(json_object_get(model, "tables"), key, table);
+    }
+    if (origin == origins) {
+        double launch = nm_result_figure(result, "launch_and_wait");
+        json_object_set(model, "result", json_object_get(result, "id"));
+        json_object_set_new(model, "launch_and_wait", nm_json_real(launch > 0 ? launch : NAN));
+    }
+}
+
+static int get_model(struct api_request *request, struct nm_error *err)
+{
+    struct api_source source = {.use = need_first_table};
+    int format = api_query_choice(request, "format", NM_NAMES("json", "text", "csv"), err);
+    if (format < 0 || api_source_read(request, &source, err) < 0)
+        return -1;
+    json_t *model =
+        api_keep(request, json_pack("{s:O, s:n, s:n, s:{}}", "device", json_object_get(source.device, "id"),
+                                    "result", "launch_and_wait", "tables"));
+    /* Backwards, so that the error left over when there is nothing is the one about `model`. */
+    for (size_t i = NM_COUNT(origins); i-- > 0;) {
+        source.benchmark = origins[i].benchmark;
+        source.link = origins[i].link;
+        source.context = (void *)&origins[i];
+        const json_t *result = api_source_find(request, &source, err);
+        if (result)
+            add_tables(model, &origins[i], result);
+        else if (err->kind != NM_ENOTFOUND)
+            return -1;
+    }
+    if (!json_object_size(json_object_get(model, "tables")))
+        return -1;
+    if (format == FORMAT_JSON)
+        return api_reply(request, json_incref(model));
+    return format == FORMAT_TEXT ? api_reply_as(request, API_TEXT, nm_model_text, model)
+                                 : api_reply_as(request, API_CSV, nm_model_csv, model);
+}
+
+const struct api_endpoint api_get_model = {
+    .handle = get_model, .query = NM_NAMES("format", API_SOURCE_KEYS), .cached = true};
+
+/* Completes the document of a lookup or a prediction, and answers with it. */
+static int reply(struct api_request *request, int format, json_t *document, const struct api_source *source,
+                 const json_t *result, void (*render)(struct nm_buf *out, const json_t *document))
+{
+    json_object_set(document, "device", json_object_get(source->device, "id"));
+    api_source_cite(document, result);
+    return format == FORMAT_TEXT ? api_reply_as(request, API_TEXT, render, document)
+                                 : api_reply(request, json_incref(document));
+}
+
+struct lookup_task {
+    struct nm_lookup lookup;
+    struct nm_lookup_answer answer;
+};
+
+static int look_up(const json_t *result, void *context, struct nm_error *err)
+{
+    struct lookup_task *task = context;
+    return nm_lookup(result, &task->lookup, &task->answer, err);
+}
+
+static int read_link(struct api_request *request, struct api_source *source, struct nm_lookup *lookup,
+                     struct nm_error *err)
+{
+    const char *peer = api_query(request, "peer");
+    int link = api_query_choice(request, "link", nm_links, err);
+    if (link < 0)
+        return -1;
+    /* A named result or variant has its own link, and so has a GPU as a peer. */
+    const json_t *gpu = peer ? nm_device_find(api_devices(request), peer, NULL) : NULL;
+    if (api_query(request, "link"))
+        source->link = nm_links[link];
+    else if (!source->id && !source->variant)
+        source->link = nm_links[gpu ? NM_LINK_PEER : peer ? NM_LINK_MPI : nm_link_default(source->device)];
+    lookup->peer = gpu ? nm_json_str(gpu, "id") : peer;
+    source->benchmark = "pingpong";
+    return 0;
+}
+
+static int read_lookup(struct api_request *request, struct api_source *source, struct nm_lookup *lookup,
+                       struct nm_error *err)
+{
+    const char *bytes = api_query(request, "bytes");
+    int table = api_query_choice(request, "table", nm_lookup_tables, err);
+    if (table < 0 || (bytes && nm_parse_positive_size("bytes", bytes, &lookup->bytes, err) < 0) ||
+        api_query_bool(request, "corrected", &lookup->corrected, err) < 0)
+        return -1;
+    lookup->table = (enum nm_lookup_table)table;
+    if (!api_query(request, "table"))
+        return nm_fail(err, NM_EINVAL, "table is missing: give copy, add, stream, launch or pingpong");
+    if (!bytes && table != NM_LOOKUP_LAUNCH)
+        return nm_fail(err, NM_EINVAL, "bytes is missing: give a size such as 4096, 64k or 1GiB");
+    if (table == NM_LOOKUP_PINGPONG)
+        return read_link(request, source, lookup, err);
+    if (api_query(request, "link") || api_query(request, "peer"))
+        return nm_fail(err, NM_EINVAL, "link and peer go with table=pingpong only");
+    return 0;
+}
+
+/* The benchmark launch measures the same thing as model's launch_and_wait, so either will do for that. */
+static const json_t *find_for_lookup(struct api_request *request, const struct api_source *source,
+                                     enum nm_lookup_table table, struct nm_error *err)
+{
+    const json_t *result = api_source_find(request, source, err);
+    if (result || table != NM_LOOKUP_LAUNCH || err->kind != NM_ENOTFOUND)
+        return result;
+    struct api_source launch = *source;
+    launch.benchmark = "launch";
+    return api_source_find(request, &launch, &(struct nm_error){0});
+}
+
+static int get_lookup(struct api_request *request, struct nm_error *err)
+{
+    struct lookup_task task = {0};
+    const struct nm_lookup *lookup = &task.lookup;
+    struct api_source source = {.benchmark = "model", .use = look_up, .context = &task};
+    const json_t *result;
+    int format = api_query_choice(request, "format", NM_NAMES("json", "text"), err);
+    if (format < 0 || api_source_read(request, &source, err) < 0 ||
+        read_lookup(request, &source, &task.lookup, err) < 0 ||
+        !(result = find_for_lookup(request, &source, lookup->table, err)))
+        return -1;
+    double bytes = lookup->bytes > 0 ? lookup->bytes : NAN;
+    json_t *document =
+        json_pack("{s:s, s:o, s:b, s:f, s:o, s:b, s:b}", "table", nm_lookup_tables[lookup->table], "bytes",
+                  nm_json_real(bytes), "corrected", lookup->corrected, "seconds", task.answer.seconds,
+                  "bandwidth", nm_json_real(bytes / task.answer.seconds), "extrapolated",
+                  task.answer.extrapolated, "reliable", task.answer.reliable);
+    if (lookup->table == NM_LOOKUP_PINGPONG)
+        json_object_update_new(
+            document, json_pack("{s:s, s:o}", "link", nm_links[nm_link_of(result, source.device)], "peer",
+                                lookup->peer ? nm_json_text(lookup->peer) : peer_of(result)));
+    return reply(request, format, api_keep(request, document), &source, result, nm_lookup_text);
+}
+
+const struct api_endpoint api_get_lookup = {
+    .handle = get_lookup,
+    .query = NM_NAMES("table", "bytes", "corrected", "link", "peer", "format", API_SOURCE_KEYS),
+    .cached = true};
+
+struct prediction {
+    struct api_request *request;
+    const json_t *device;
+    struct nm_kernel kernel;
+    json_t *document;
+};
+
+static int need_peak(const json_t *ert, void *context, struct nm_error *err)
+{
+    const char *dtype = ((const struct nm_kernel *)context)->dtype;
+    return nm_roofline_peak(ert, dtype) > 0 ? 0 : nm_fail(err, NM_ENOTFOUND, "it has no peak_%s", dtype);
+}
+
+/* An ert of the model's own variant comes first, since that one ran on as many threads. */
+static const json_t *find_peak(struct prediction *prediction, const json_t *model, struct nm_error *err)
+{
+    struct api_source source = {.device = prediction->device,
+                                .benchmark = "ert",
+                                .variant = nm_json_str(model, "variant"),
+                                .use = need_peak,
+                                .context = &prediction->kernel};
+    const json_t *ert = api_source_find(prediction->request, &source, err);
+    source.variant = NULL;
+    return ert ? ert : api_source_find(prediction->request, &source, err);
+}
+
+static int predict(const json_t *model, void *context, struct nm_error *err)
+{
+    struct prediction *prediction = context;
+    bool flops = prediction->kernel.flops > 0;
+    const json_t *ert = flops ? find_peak(prediction, model, err) : NULL;
+    if (flops && !ert && err->kind != NM_ENOTFOUND)
+        return -1;
+    prediction->document =
+        api_keep(prediction->request, nm_predict(&prediction->kernel, prediction->device, model, ert, err));
+    return prediction->document ? 0 : -1;
+}
+
+static int get_predict(struct api_request *request, struct nm_error *err)
+{
+    struct prediction prediction = {.request = request};
+    struct api_source source = {.benchmark = "model", .use = predict, .context = &prediction};
+    int format = api_query_choice(request, "format", NM_NAMES("json", "text"), err);
+    if (format < 0 || api_source_read(request, &source, err) < 0 ||
+        nm_kernel_read(request->query, &prediction.kernel, err) < 0)
+        return -1;
+    prediction.device = source.device;
+    const json_t *model = api_source_find(request, &source, err);
+    if (!model)
+        return -1;
+    /* Flops alone and no peak: what is left would be a launch, which answers nothing. */
+    if (nm_json_has(prediction.document, "note") &&
+        nm_json_num(prediction.document, "footprint_bytes") == 0 && !find_peak(&prediction, model, err))
+        return -1;
+    return reply(request, format, prediction.document, &source, model, nm_prediction_text);
+}
+
+const struct api_endpoint api_get_predict = {
+    .handle = get_predict, .query = NM_NAMES(NM_KERNEL_KEYS, "format", API_SOURCE_KEYS), .cached = true};

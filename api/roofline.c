@@ -1,0 +1,96 @@
+/* GET /v1/devices/{id}/roofline */
+#include "core/roofline.h"
+#include "api/source.h"
+#include "core/predict.h"
+
+#define MAX_LABEL_BYTES 256
+
+enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_CSV, FORMAT_SVG, FORMAT_ERT, FORMAT_TIMEMORY };
+static const char *const formats[] = {"json", "text", "csv", "svg", "ert", "timemory", NULL};
+
+struct question {
+    struct api_request *request;
+    const json_t *device;
+    enum format format;
+    bool place;
+    struct nm_measured_kernel kernel;
+    json_t *answer; /* the route's document, or timemory's */
+};
+
+static const char *query_or(const struct api_request *request, const char *key, const char *fallback)
+{
+    return nm_json_str_or(request->query, key, fallback);
+}
+
+static int read_kernel(const struct api_request *request, struct question *question, struct nm_error *err)
+{
+    struct nm_measured_kernel *kernel = &question->kernel;
+    const char *flops = api_query(request, "flops"), *bytes = api_query(request, "bytes"),
+               *seconds = api_query(request, "seconds");
+    kernel->label = query_or(request, "label", "kernel");
+    question->place = flops || bytes || seconds;
+    if (!(kernel->dtype = nm_roofline_dtype(query_or(request, "dtype", "f64"), err)) ||
+        !(kernel->level = nm_roofline_level(query_or(request, "level", "dram"), err)) ||
+        (flops && nm_parse_positive("flops", flops, &kernel->flops, err) < 0) ||
+        (bytes && nm_parse_positive_size("bytes", bytes, &kernel->bytes, err) < 0) ||
+        (seconds && nm_parse_positive("seconds", seconds, &kernel->seconds, err) < 0))
+        return -1;
+    if (strlen(kernel->label) > MAX_LABEL_BYTES)
+        return nm_fail(err, NM_EINVAL, "label may have at most %d bytes", MAX_LABEL_BYTES);
+    if (question->place && !(flops && bytes && seconds))
+        return nm_fail(err, NM_EINVAL, "placing a kernel takes flops, bytes and seconds, and %s is missing",
+                       !flops   ? "flops"
+                       : !bytes ? "bytes"
+                                : "seconds");
+    return 0;
+}
+
+static int describe(const json_t *ert, void *context, struct nm_error *err)
+{
+    struct question *question = context;
+    if (question->format == FORMAT_TIMEMORY) {
+        question->answer = api_keep(question->request, nm_roofline_timemory(ert, question->device, err));
+        return question->answer ? 0 : -1;
+    }
+    json_t *document =
+        json_pack("{s:O, s:O?, s:O}", "device", json_object_get(question->device, "id"), "name",
+                  json_object_get(question->device, "name"), "host", json_object_get(ert, "host"));
+    question->answer = api_keep(question->request, document);
+    api_source_cite(document, ert);
+    if (json_object_set_new(document, "ceilings", nm_roofline_ceilings(ert)) < 0)
+        return nm_fail_memory(err);
+    if (!json_array_size(json_object_get(document, "ceilings")))
+        return nm_fail(err, NM_ENOTFOUND, "it has no ceiling");
+    return question->place
+               ? json_object_set_new(document, "placement", nm_roofline_place(ert, &question->kernel, err))
+               : 0;
+}
+
+static int get_roofline(struct api_request *request, struct nm_error *err)
+{
+    int format = api_query_choice(request, "format", formats, err);
+    struct question question = {.request = request, .format = (enum format)format};
+    struct api_source source = {.benchmark = "ert", .use = describe, .context = &question};
+    if (format < 0 || api_source_read(request, &source, err) < 0 || read_kernel(request, &question, err) < 0)
+        return -1;
+    question.device = source.device;
+    if (!api_source_find(request, &source, err))
+        return -1;
+    switch (question.format) {
+    case FORMAT_TEXT:
+        return api_reply_as(request, API_TEXT, nm_roofline_text, question.answer);
+    case FORMAT_CSV:
+        return api_reply_as(request, API_CSV, nm_roofline_csv, question.answer);
+    case FORMAT_SVG:
+        return api_reply_as(request, API_SVG, nm_roofline_svg, question.answer);
+    case FORMAT_ERT:
+        return api_reply(request, nm_roofline_ert(question.answer));
+    default:
+        return api_reply(request, json_incref(question.answer));
+    }
+}
+
+const struct api_endpoint api_get_roofline = {
+    .handle = get_roofline,
+    .query = NM_NAMES("format", "flops", "bytes", "seconds", "dtype", "level", "label", API_SOURCE_KEYS),
+    .cached = true};

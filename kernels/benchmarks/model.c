@@ -1,0 +1,275 @@
+/* The benchmark model: whole kernels, each with its fence, from one element to past the caches.
+ *
+ * A row is a median over several rounds through all sizes, so that a moment of interference cannot bend the
+ * curve. Each measurement has memory of its own, whose pages the threads that use them place. */
+#include "kernels/ops/model.h"
+#include "core/benchmarks/reach.h"
+#include "core/predict.h"
+#include "core/stats.h"
+#include "kernels/arrays.h"
+#include "kernels/measure.h"
+#include "kernels/ops/launch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAX_ROUNDS 7
+#define MAX_SIZES 96
+#define MAX_KERNELS 3
+#define SMALLEST_FOOTPRINT (4 * NM_KIB)
+#define LARGEST_MATRIX (16 * NM_GIB) /* its entries must be fewer than 2^31 */
+
+/* Between arrays, so that their elements fall into different cache sets. A multiple of their alignment. */
+#define GAP 1280
+#define ALIGNMENT 256
+
+static const struct nm_pattern x_pattern = {1, 1}, y_pattern = {2, 1};
+
+struct trial {
+    struct nm_job *job;
+    struct nm_mix_call call;
+    struct nm_csr matrix; /* used instead of the call if it has rows */
+    uint64_t passes;
+};
+
+static int run_kernels(void *context, uint64_t repeats, struct nm_error *err)
+{
+    struct trial *trial = context;
+    const struct nm_backend *backend = trial->job->backend;
+    struct nm_queue *queue = trial->job->queue;
+    for (uint64_t i = 0; i < repeats; i++) {
+        int status = trial->matrix.rows  ? backend->model->csr_multiply(queue, &trial->matrix, err)
+                     : trial->call.count ? backend->model->mix(queue, &trial->call, err)
+                                         : backend->launch->empty(queue, err);
+        if (status < 0 || backend->fence(queue, err) < 0)
+            return -1;
+    }
+    trial->passes += repeats;
+    return 0;
+}
+
+static int time_trial(struct trial *trial, double *seconds, struct nm_error *err)
+{
+    struct nm_work work = {.run = run_kernels, .context = trial, .clock = NM_CLOCK_HOST};
+    struct nm_sampling sampling = {.max_repeats = (uint64_t)nm_json_int(trial->job->plan.params, "repeats"),
+                                   .sample_seconds = 2e-4,
+                                   .min_samples = 3,
+                                   .max_samples = 9,
+                                   .budget_seconds = 8e-3};
+    struct nm_samples samples;
+    if (nm_measure(trial->job, &work, &sampling, &samples, err) < 0)
+        return -1;
+    *seconds = nm_samples_median(&samples);
+    return 0;
+}
+
+/* One block, cut into `count` arrays. Release it by the first. */
+static int allocate_arrays(struct nm_job *job, const uint64_t *bytes, void **arrays, size_t count,
+                           struct nm_error *err)
+{
+    uint64_t offsets[8] = {0};
+    for (size_t i = 0; i < count; i++)
+        offsets[i + 1] = offsets[i] + (bytes[i] + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + GAP;
+    char *block = nm_job_allocate(job, job->queue, NM_MEMORY_DEVICE, offsets[count], err);
+    if (!block)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        arrays[i] = block + offsets[i];
+    return 0;
+}
+
+static int fill(struct nm_job *job, void *data, uint64_t count, enum nm_scalar type,
+                struct nm_pattern pattern, struct nm_error *err)
+{
+    return nm_job_fill(job, &(struct nm_array){data, count, type}, pattern, err);
+}
+
+static int check_sum(const struct trial *trial, struct nm_error *err)
+{
+    struct nm_job *job = trial->job;
+    uint64_t sum, expected = trial->passes * nm_mix_read_sum(trial->call.count);
+    if (job->backend->copy(job->queue, NM_TO_HOST, &sum, trial->call.sum, sizeof sum, err) < 0 ||
+        job->backend->fence(job->queue, err) < 0)
+        return -1;
+    return sum == expected
+               ? 0
+               : nm_job_failed(job, "read summed %" PRIu64 " elements to %" PRIu64 ", not %" PRIu64,
+                               trial->call.count, sum, expected);
+}
+
+static const struct mix {
+    const char *name;
+    bool x, y, out;
+    struct nm_pattern result; /* of one pass; an update adds x again with each further one */
+} mixes[] = {
+    [NM_MIX_COPY] = {"copy", true, false, true, {1, 1}},
+    [NM_MIX_ADD] = {"add", true, true, true, {3, 2}},
+    [NM_MIX_READ] = {"read", true, true, false, {0, 0}},
+    [NM_MIX_UPDATE] = {"update", true, false, true, {1, 1}},
+    [NM_MIX_FILL] = {"fill", false, false, true, {NM_MIX_FILL_VALUE, 0}},
+};
+
+static int check_mix(const struct trial *trial, struct nm_error *err)
+{
+    const struct nm_mix_call *call = &trial->call;
+    const struct mix *mix = &mixes[call->mix];
+    double times = call->mix == NM_MIX_UPDATE ? (double)trial->passes : 1;
+    if (!mix->out)
+        return check_sum(trial, err);
+    return nm_job_expect(trial->job, mix->name, &(struct nm_array){call->out, call->count, call->type},
+                         (struct nm_pattern){times * mix->result.base, times * mix->result.step}, 0, err);
+}
+
+static enum nm_scalar scalar_of(const struct nm_job *job)
+{
+    return nm_scalar_named(nm_json_str(job->plan.params, "dtype"));
+}
+
+static int measure_mix(struct nm_job *job, enum nm_mix which, uint64_t vector_bytes, double *seconds,
+                       struct nm_error *err)
+{
+    enum { SUM, X, Y, OUT, ARRAYS };
+    const struct mix *mix = &mixes[which];
+    const uint64_t bytes[ARRAYS] = {sizeof(uint64_t), mix->x * vector_bytes, mix->y * vector_bytes,
+                                    mix->out * vector_bytes};
+    void *at[ARRAYS];
+    if (allocate_arrays(job, bytes, at, ARRAYS, err) < 0)
+        return -1;
+    enum nm_scalar type = scalar_of(job);
+    uint64_t count = vector_bytes / nm_scalar_bytes(type);
+    struct nm_pattern zero = {0, 0};
+    struct trial trial = {.job = job, .call = {which, type, count, at[OUT], at[X], at[Y], at[SUM]}};
+    if (fill(job, at[SUM], 1, NM_SCALAR_F64, zero, err) < 0 ||
+        (mix->x && fill(job, at[X], count, type, x_pattern, err) < 0) ||
+        (mix->y && fill(job, at[Y], count, type, y_pattern, err) < 0) ||
+        (mix->out && fill(job, at[OUT], count, type, zero, err) < 0) ||
+        time_trial(&trial, seconds, err) < 0 || check_mix(&trial, err) < 0)
+        return -1;
+    nm_job_release(job, at[SUM]);
+    return 0;
+}
+
+static int measure_stream(struct nm_job *job, size_t column, uint64_t bytes, double *seconds,
+                          struct nm_error *err)
+{
+    return measure_mix(job, column ? NM_MIX_ADD : NM_MIX_COPY, bytes, seconds, err);
+}
+
+static int measure_access(struct nm_job *job, size_t column, uint64_t footprint, double *seconds,
+                          struct nm_error *err)
+{
+    enum nm_mix mix = (const enum nm_mix[]){NM_MIX_READ, NM_MIX_UPDATE, NM_MIX_FILL}[column];
+    return measure_mix(job, mix, mix == NM_MIX_FILL ? footprint : footprint / 2, seconds, err);
+}
+
+static int measure_indexed(struct nm_job *job, size_t column, uint64_t footprint, double *seconds,
+                           struct nm_error *err)
+{
+    enum { STARTS, COLUMNS, VALUES, X, Y, ARRAYS };
+    uint64_t length = (uint64_t)nm_indexed_lengths[column], rows = footprint / NM_INDEXED_ROW_BYTES(length);
+    const uint64_t bytes[ARRAYS] = {(rows + 1) * sizeof(uint32_t), rows * length * sizeof(uint32_t),
+                                    rows * length * sizeof(double), rows * sizeof(double),
+                                    rows * sizeof(double)};
+    void *at[ARRAYS];
+    if (allocate_arrays(job, bytes, at, ARRAYS, err) < 0)
+        return -1;
+    struct trial trial = {
+        .job = job,
+        .matrix = {(uint32_t)rows, (uint32_t)length, at[STARTS], at[COLUMNS], at[VALUES], at[X], at[Y]}};
+    double product = (double)(NM_CSR_SCALE * length);
+    if (job->backend->model->csr_build(job->queue, &trial.matrix, err) < 0 ||
+        fill(job, at[X], rows, NM_SCALAR_F64, x_pattern, err) < 0 ||
+        fill(job, at[Y], rows, NM_SCALAR_F64, (struct nm_pattern){0, 0}, err) < 0 ||
+        time_trial(&trial, seconds, err) < 0 ||
+        nm_job_expect(job, "an indexed read", &(struct nm_array){at[Y], rows, NM_SCALAR_F64},
+                      (struct nm_pattern){product, product}, 0, err) < 0)
+        return -1;
+    nm_job_release(job, at[STARTS]);
+    return 0;
+}
+
+struct sweep {
+    const char *name;
+    const char *const *columns;
+    int (*measure)(struct nm_job *job, size_t column, uint64_t bytes, double *seconds, struct nm_error *err);
+    size_t count;
+    uint64_t sizes[MAX_SIZES];
+    double seconds[MAX_SIZES][MAX_KERNELS][MAX_ROUNDS];
+};
+
+enum { STREAM, ACCESS, INDEXED, SWEEPS };
+
+/* Powers of two, with a size in between where a cache may end. */
+static void choose_sizes(struct sweep *sweep, uint64_t smallest, uint64_t largest, uint64_t dense_until)
+{
+    for (uint64_t size = smallest; size <= largest; size *= 2) {
+        sweep->sizes[sweep->count++] = size;
+        if (size < largest && size < dense_until)
+            sweep->sizes[sweep->count++] = size / 2 * 3;
+    }
+}
+
+static void prepare_sweeps(const struct nm_job *job, struct sweep *sweeps)
+{
+    uint64_t element = nm_scalar_bytes(scalar_of(job));
+    uint64_t vector = element << nm_json_int(job->plan.params, "log_max_size");
+    uint64_t footprint = NM_MAX(2 * vector, SMALLEST_FOOTPRINT);
+    uint64_t dense_until = 2 * nm_cache_reach_most(job->device, job->plan.threads);
+    sweeps[STREAM] =
+        (struct sweep){.name = "stream", .columns = nm_stream_columns, .measure = measure_stream};
+    sweeps[ACCESS] =
+        (struct sweep){.name = "access", .columns = nm_access_columns, .measure = measure_access};
+    sweeps[INDEXED] =
+        (struct sweep){.name = "indexed", .columns = nm_indexed_columns, .measure = measure_indexed};
+    choose_sizes(&sweeps[STREAM], element, vector, 0);
+    choose_sizes(&sweeps[ACCESS], SMALLEST_FOOTPRINT, footprint, dense_until);
+    choose_sizes(&sweeps[INDEXED], SMALLEST_FOOTPRINT, NM_MIN(footprint, LARGEST_MATRIX), dense_until);
+}
+
+static int sweep_once(struct nm_job *job, struct sweep *sweep, size_t round, struct nm_error *err)
+{
+    for (size_t i = 0; i < sweep->count; i++)
+        for (size_t column = 0; sweep->columns[column + 1] && nm_job_ok(job); column++)
+            if (sweep->measure(job, column, sweep->sizes[i], &sweep->seconds[i][column][round], err) < 0)
+                return -1;
+    return 0;
+}
+
+static void report_sweep(struct nm_job *job, struct sweep *sweep, size_t rounds)
+{
+    json_t *rows = nm_job_table(job, sweep->name, sweep->columns);
+    for (size_t i = 0; i < sweep->count; i++) {
+        json_t *row = json_pack("[I]", (json_int_t)sweep->sizes[i]);
+        for (size_t column = 0; sweep->columns[column + 1]; column++)
+            json_array_append_new(row, json_real(nm_stats_median(sweep->seconds[i][column], rounds)));
+        json_array_append_new(rows, row);
+    }
+}
+
+/* The launch is sampled between the sweeps, so that it has seen the same machine as the rows it corrects. */
+static int measure_all(struct nm_job *job, struct sweep *sweeps, struct nm_error *err)
+{
+    size_t rounds = (const size_t[]){1, 3, MAX_ROUNDS}[job->plan.effort], steps = rounds * SWEEPS;
+    double launches[MAX_ROUNDS * SWEEPS];
+    prepare_sweeps(job, sweeps);
+    for (size_t step = 0; step < steps && nm_job_ok(job); step++) {
+        if (sweep_once(job, &sweeps[step % SWEEPS], step / SWEEPS, err) < 0 ||
+            time_trial(&(struct trial){.job = job}, &launches[step], err) < 0)
+            return -1;
+        nm_job_progress(job, (double)(step + 1) / (double)steps);
+    }
+    if (!nm_job_ok(job))
+        return 0;
+    nm_job_metric(job, "launch_and_wait", launches, steps);
+    for (size_t i = 0; i < SWEEPS; i++)
+        report_sweep(job, &sweeps[i], rounds);
+    return 0;
+}
+
+int nm_run_model(struct nm_job *job, struct nm_error *err)
+{
+    struct sweep *sweeps = calloc(SWEEPS, sizeof *sweeps);
+    int status = sweeps ? measure_all(job, sweeps, err) : nm_fail_memory(err);
+    free(sweeps);
+    return status;
+}

@@ -1,0 +1,120 @@
+/* The benchmark pingpong: the links inside one process. mpi_launch.c has the fourth. */
+#include "core/device.h"
+#include "kernels/benchmarks/link.h"
+#include "kernels/ops/model.h"
+
+struct far_end {
+    struct nm_job *job;
+    struct nm_queue *queue; /* whose memory `away` is */
+    void *away;
+};
+
+static int trips_between_cores(void *context, const void *first, void *home, uint64_t bytes, uint64_t count,
+                               struct nm_error *err)
+{
+    const struct far_end *far = context;
+    return far->job->backend->model->bounce(far->queue,
+                                            &(struct nm_bounce){first, home, far->away, bytes, count}, err);
+}
+
+/* Each half waits for its copy, as a program that needs the data must. */
+static int trips_from_host(void *context, const void *first, void *home, uint64_t bytes, uint64_t count,
+                           struct nm_error *err)
+{
+    const struct far_end *far = context;
+    const struct nm_backend *backend = far->job->backend;
+    for (uint64_t trip = 0; trip < count; trip++)
+        if (backend->copy(far->queue, NM_TO_DEVICE, far->away, trip ? home : first, bytes, err) < 0 ||
+            backend->fence(far->queue, err) < 0 ||
+            backend->copy(far->queue, NM_TO_HOST, home, far->away, bytes, err) < 0 ||
+            backend->fence(far->queue, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int trips_to_peer(void *context, const void *first, void *home, uint64_t bytes, uint64_t count,
+                         struct nm_error *err)
+{
+    const struct far_end *far = context;
+    const struct nm_backend *backend = far->job->backend;
+    struct nm_queue *near = far->job->queue;
+    for (uint64_t trip = 0; trip < count; trip++)
+        if (backend->model->send(near, trip ? home : first, far->queue, far->away, bytes, err) < 0 ||
+            backend->fence(near, err) < 0 ||
+            backend->model->send(far->queue, far->away, near, home, bytes, err) < 0 ||
+            backend->fence(far->queue, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Appends the sweep of the link from `end` to the memory of `queue`. */
+static int sweep_to(struct nm_link_end end, struct nm_queue *queue, const char *peer, json_t *sweeps,
+                    struct nm_error *err)
+{
+    struct far_end far = {
+        end.job, queue,
+        nm_job_allocate(end.job, queue, NM_MEMORY_DEVICE, nm_link_longest_message(end.job), err)};
+    end.context = &far;
+    return far.away ? json_array_append_new(sweeps, nm_link_sweep(&end, peer, err)) : -1;
+}
+
+static int sweep_cores(struct nm_job *job, json_t *sweeps, struct nm_error *err)
+{
+    if (job->backend->set_threads(job->queue, 2, err) < 0)
+        return -1;
+    return sweep_to((struct nm_link_end){.job = job, .kind = NM_MEMORY_DEVICE, .trips = trips_between_cores},
+                    job->queue, NULL, sweeps, err);
+}
+
+static int sweep_host(struct nm_job *job, json_t *sweeps, struct nm_error *err)
+{
+    return sweep_to((struct nm_link_end){.job = job, .kind = NM_MEMORY_PINNED_HOST, .trips = trips_from_host},
+                    job->queue, NULL, sweeps, err);
+}
+
+static bool is_peer(const json_t *device, const json_t *other)
+{
+    return nm_device_is_gpu(other) && nm_json_bool(other, "usable") && !nm_json_bool(other, "excluded") &&
+           nm_json_is(other, "backend", nm_json_str(device, "backend")) &&
+           !nm_json_is(other, "id", nm_json_str(device, "id"));
+}
+
+static int sweep_peer(struct nm_job *job, const json_t *other, json_t *sweeps, struct nm_error *err)
+{
+    const char *id = nm_json_str_or(other, "id", "?");
+    struct nm_link_end end = {.job = job, .kind = NM_MEMORY_DEVICE, .trips = trips_to_peer};
+    struct nm_queue *peer = nm_job_open_peer(job, other, err);
+    bool direct;
+    if (!peer || job->backend->model->connect(job->queue, peer, &direct, err) < 0 ||
+        sweep_to(end, peer, id, sweeps, err) < 0)
+        return nm_fail(err, err->kind, "with the peer %s: %s", id, err->message);
+    nm_job_detail(job, "paths", id, json_string(direct ? "direct" : "staged"));
+    return 0;
+}
+
+static int sweep_peers(struct nm_job *job, json_t *sweeps, struct nm_error *err)
+{
+    size_t i;
+    json_t *other;
+    json_array_foreach (json_object_get(job->request, "devices"), i, other)
+        if (is_peer(job->device, other) && sweep_peer(job, other, sweeps, err) < 0)
+            return -1;
+    return json_array_size(sweeps)
+               ? 0
+               : nm_job_skipped(job, "link=peer needs a second usable GPU of the same kind");
+}
+
+int nm_run_pingpong(struct nm_job *job, struct nm_error *err)
+{
+    const json_t *params = job->plan.params;
+    if (nm_json_is(params, "link", "mpi"))
+        return nm_link_run_mpi(job, err);
+    json_t *sweeps = json_array();
+    int status = nm_json_is(params, "link", "cores")  ? sweep_cores(job, sweeps, err)
+                 : nm_json_is(params, "link", "host") ? sweep_host(job, sweeps, err)
+                                                      : sweep_peers(job, sweeps, err);
+    if (status == 0 && nm_job_ok(job))
+        nm_link_report(job, sweeps);
+    json_decref(sweeps);
+    return status;
+}
