@@ -67,6 +67,8 @@ bool emu_asked(const char *key, int device, const std::string &stage)
 
 void emu_hang()
 {
+    if (const std::string path = emu_switch("HUNG_FILE"); !path.empty())
+        host_write_file(path.c_str(), "", 0644, nullptr);
     for (;;)
         pause();
 }

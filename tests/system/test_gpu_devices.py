@@ -90,10 +90,10 @@ def test_gpus_are_measured_side_by_side(start):
 
 
 @pytest.mark.parametrize("stage", ["list", "open"])
-def test_the_api_answers_while_a_probe_hangs(start, stage):
-    daemon = start_emulated(start, wait=False, devices=2, hang=f"1:{stage}", settings={"gpu.probe_seconds": 600})
-    if stage == "open":
-        until(lambda: gpus(daemon).get(gpu_id(0), {}).get("usable"), what="the healthy GPU's probe")
+def test_the_api_answers_while_a_probe_hangs(start, tmp_path, stage):
+    daemon = start_emulated(start, wait=False, devices=2, hang=f"1:{stage}", hung_file=tmp_path / "hung",
+                            settings={"gpu.probe_seconds": 600})
+    until((tmp_path / "hung").exists, what="the hang")
     for path in ("/healthz", "/v1/devices", "/v1/results", "/metrics"):
         assert daemon.request("GET", path).status == 200
     assert daemon.get("/v1/node")["probing"]
