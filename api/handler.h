@@ -60,7 +60,9 @@ struct api_request {
     int file; /* a descriptor to send and close, or -1 */
     json_t *headers;
 
+    /* The server's own. */
     int socket;
+    struct listener *listener;
     json_t *kept;
 };
 
@@ -71,6 +73,8 @@ struct api_request {
 
 /* Answers with a document, and takes the reference. NULL, from a call that filled err, gives -1. */
 int api_reply(struct api_request *request, json_t *document);
+/* The same for a whole list: {"<plural>": items, "next": null}. */
+int api_reply_list(struct api_request *request, const char *plural, json_t *items);
 void api_header(struct api_request *request, const char *name, const char *format, ...) NM_PRINTF(3, 4);
 
 /* Takes a reference, which may be NULL, and drops it when the request ends. Returns `value`. */
@@ -81,6 +85,13 @@ json_t *api_devices(struct api_request *request);
 json_t *api_device(struct api_request *request, const char *name, struct nm_error *err);
 /* The id for a name in a filter, which may be that of a device that is gone or on another host. */
 const char *api_device_id(struct api_request *request, const char *name);
+
+/* Reads a run request and plans it, so that what cannot run is refused now. Gives the request to store, and
+ * its planned jobs in *jobs; both last as long as `request`. */
+json_t *api_plan_run(struct api_request *request, const json_t *body, json_t **jobs, struct nm_error *err);
+
+/* Fails with NM_EFULL unless the database has room for more results. */
+int api_check_room(struct api_request *request, struct nm_error *err);
 
 /* The route's {id} as a number; anything else is NM_ENOTFOUND. */
 int api_path_id(struct api_request *request, const char *what, int64_t *id, struct nm_error *err);

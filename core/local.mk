@@ -15,5 +15,6 @@ core_sources += \
 	core/table.c core/table.h \
 	core/text.c core/text.h \
 	core/timestamp.c core/timestamp.h \
+	core/timetable.c core/timetable.h \
 	core/units.c core/units.h \
 	core/util.h

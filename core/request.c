@@ -145,9 +145,18 @@ static int check_options(const json_t *request, struct nm_error *err)
 
 json_t *nm_request_read(const json_t *body, struct nm_error *err)
 {
+    return nm_request_read_among(body, NULL, err);
+}
+
+json_t *nm_request_read_among(const json_t *body, const char *const *others, struct nm_error *err)
+{
     static const char *const keys[] = {"benchmark",       "suite", "devices",     "params", "label",
                                        "timeout_seconds", "force", "within_hold", NULL};
-    if (nm_json_check_keys("the request", body, keys, err) < 0)
+    const char *allowed[2 * NM_COUNT(keys)] = {0};
+    memcpy(allowed, keys, sizeof keys);
+    for (size_t i = 0; others && others[i] && i < NM_COUNT(keys); i++)
+        allowed[NM_COUNT(keys) - 1 + i] = others[i];
+    if (nm_json_check_keys("the request", body, allowed, err) < 0)
         return NULL;
     json_t *request = json_object(), *steps = NULL;
     for (const char *const *key = keys; *key; key++)

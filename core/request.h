@@ -6,6 +6,8 @@
 
 /* Checks all that does not depend on the devices, and gives the request with its names in canonical form. */
 json_t *nm_request_read(const json_t *body, struct nm_error *err);
+/* The same, for a body that may also have the fields in `others`, which ends with NULL. */
+json_t *nm_request_read_among(const json_t *body, const char *const *others, struct nm_error *err);
 
 /* What a request runs on each device: [{"benchmark", "params", "variant"}], with only the parameters that
  * are away from their defaults. */

@@ -10,6 +10,8 @@
 
 enum interruption { UNINTERRUPTED, INTERRUPTED_BY_CANCEL, INTERRUPTED_BY_OTHERS, INTERRUPTED_BY_STOP };
 
+#define STOP_REASON "interrupted: the daemon was stopped"
+
 struct activity {
     bool under_way;
     int64_t run; /* 0 for none */
@@ -25,10 +27,13 @@ struct daemon {
     struct children *children;
     const char *saved_topology; /* the path given to --topology, or NULL */
     int wake_fd;                /* an eventfd that ends the scheduler's sleep */
+    atomic_uint_fast64_t wakes;
     atomic_bool stopping;
-    atomic_bool reloaded;     /* the settings have changed */
-    atomic_bool freed;        /* a hold has ended, so what waits may try again */
-    _Atomic double heartbeat; /* when the scheduler last moved; 0 while it sleeps */
+    atomic_bool reloaded; /* the settings have changed */
+    atomic_bool freed;    /* a hold has ended, so what waits may try again */
+    atomic_bool holds_unsaved;
+    _Atomic double heartbeat;    /* when the scheduler last moved; 0 while it sleeps */
+    double inventory_good_until; /* the scheduler's own */
 
     pthread_mutex_t lock; /* guards the rest; never call the store or the API's handlers with it held */
     struct api *api;
@@ -37,7 +42,6 @@ struct daemon {
     json_t *topology;
     bool probing;
     json_t *holds;
-    bool holds_unsaved;
     struct activity activity;
 };
 
@@ -49,6 +53,8 @@ double daemon_setting(struct daemon *daemon, const char *key);
 void daemon_wake(struct daemon *daemon);
 /* Tells the API that something it shows has changed. */
 void daemon_changed(struct daemon *daemon);
+/* Has the health monitor look for changes. */
+void daemon_reassess(struct daemon *daemon);
 /* Tells the watchdog that the scheduler is alive. */
 void daemon_beat(struct daemon *daemon);
 bool daemon_stuck(struct daemon *daemon);

@@ -4,9 +4,15 @@
 
 #include "core/timestamp.h"
 
+#include <pthread.h>
+
 /* The wall clock, which may step. */
 nm_time host_now(void);
 /* Seconds on a clock that never steps, for durations and deadlines. */
 double host_seconds(void);
+
+/* A condition variable on that clock, and a wait on it of at most `seconds`. */
+void host_condition_init(pthread_cond_t *condition);
+void host_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);
 
 #endif

@@ -4,4 +4,5 @@ host_sources += \
 	host/files.c host/files.h \
 	host/log.c host/log.h \
 	host/memory.c host/memory.h \
-	host/paths.c host/paths.h
+	host/paths.c host/paths.h \
+	host/process.c host/process.h

@@ -1,0 +1,270 @@
+/* One request, from its headers to its answer: route, authorize, read the query and the body, handle. */
+#include "api/cache.h"
+#include "api/clients.h"
+#include "api/routes.h"
+#include "api/server.h"
+#include "core/text.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define BODY_LIMIT NM_MIB
+
+struct exchange {
+    struct api_request request;
+    struct MHD_Connection *connection;
+    struct client *client;
+    const struct api_endpoint *endpoint;
+    struct nm_buf name, body;
+    struct nm_buf cache_key;
+    bool has_body; /* its method takes one */
+    bool failed;
+    unsigned failure_status; /* where the error's kind does not tell */
+    struct nm_error err;
+};
+
+/* The server leaves %-escapes in, so that %2F is not taken for a slash, nor %00 for the end. */
+static json_t *decode(const char *encoded, struct nm_error *err)
+{
+    char *text = strdup(encoded ? encoded : "");
+    json_t *value = text && MHD_http_unescape(text) == strlen(text) ? json_string(text) : NULL;
+    free(text);
+    if (!value)
+        nm_error_set(err, NM_EINVAL, "the URL must be UTF-8 without %%00, but has \"%.60s\"", encoded);
+    return value;
+}
+
+static int read_argument(struct exchange *exchange, const char *encoded_key, const char *encoded_value)
+{
+    static const char *const none[] = {NULL};
+    struct api_request *request = &exchange->request;
+    const char *const *allowed = exchange->endpoint->query ? exchange->endpoint->query : none;
+    const char *key = json_string_value(api_keep(request, decode(encoded_key, &exchange->err)));
+    if (!key)
+        return -1;
+    if (!nm_streq(key, allowed[NM_MAX(nm_text_find(key, allowed), 0)]))
+        return nm_fail_unknown(&exchange->err, "query key", key, allowed);
+    if (nm_json_has(request->query, key))
+        return nm_fail(&exchange->err, NM_EINVAL, "the query key \"%s\" is given twice", key);
+    nm_buf_printf(&exchange->cache_key, "&%s=%s", key, encoded_value ? encoded_value : "");
+    return json_object_set_new(request->query, key, decode(encoded_value, &exchange->err));
+}
+
+static enum MHD_Result visit_argument(void *state, enum MHD_ValueKind kind, const char *key,
+                                      const char *value)
+{
+    (void)kind;
+    struct exchange *exchange = state;
+    exchange->failed = *key && read_argument(exchange, key, value) < 0;
+    return exchange->failed ? MHD_NO : MHD_YES;
+}
+
+static int handle_preflight(struct api_request *request, struct nm_error *err)
+{
+    (void)err;
+    api_header(request, "Access-Control-Allow-Methods", "%s", nm_json_str(request->headers, "Allow"));
+    api_header(request, "Access-Control-Allow-Headers", "Authorization, Content-Type, If-None-Match");
+    api_header(request, "Access-Control-Max-Age", "3600");
+    request->status = MHD_HTTP_NO_CONTENT;
+    return 0;
+}
+
+static const struct api_endpoint preflight = {.handle = handle_preflight};
+
+static int route(struct exchange *exchange, const char *method, bool allowed_origin)
+{
+    struct api_request *request = &exchange->request;
+    struct nm_buf allowed = {0};
+    exchange->endpoint = api_route(method, request->path, &exchange->name, &allowed);
+    if (!exchange->endpoint && allowed.length) {
+        api_header(request, "Allow", "%s", allowed.data);
+        exchange->endpoint = allowed_origin && nm_streq(method, "OPTIONS") ? &preflight : NULL;
+        exchange->failure_status = exchange->endpoint ? 0 : MHD_HTTP_METHOD_NOT_ALLOWED;
+        nm_error_set(&exchange->err, NM_EINVAL, "%.20s is not allowed here. Allowed: %s", method,
+                     allowed.data);
+    } else if (!exchange->endpoint) {
+        nm_error_set(&exchange->err, NM_ENOTFOUND, "there is no route %.200s; /openapi.json lists them",
+                     request->path);
+    }
+    nm_buf_free(&allowed);
+    return exchange->endpoint ? 0 : -1;
+}
+
+static int refuse_body(struct nm_error *err)
+{
+    return nm_fail(err, NM_ETOOBIG, "a request's body may have at most %s", nm_format_bytes(BODY_LIMIT).text);
+}
+
+static uint64_t announced_length(struct MHD_Connection *connection)
+{
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    return length ? strtoull(length, NULL, 10) : 0;
+}
+
+static int admit(struct exchange *exchange, const char *method, bool local)
+{
+    struct api_request *request = &exchange->request;
+    const char *origin = access_origin(request, exchange->connection);
+    if (route(exchange, method, origin != NULL) < 0)
+        return -1;
+    if (exchange->endpoint == &preflight)
+        return 0;
+    bool writes = !nm_streq(method, "GET") && !nm_streq(method, "HEAD");
+    if (access_check(request, exchange->connection, local, exchange->endpoint->access, writes,
+                     &exchange->err) < 0)
+        return -1;
+    if (!exchange->endpoint->upload && announced_length(exchange->connection) > BODY_LIMIT)
+        return refuse_body(&exchange->err);
+    exchange->has_body = writes && !nm_streq(method, "DELETE");
+    if (exchange->name.length &&
+        !(request->name = json_string_value(api_keep(request, decode(exchange->name.data, &exchange->err)))))
+        return -1;
+    nm_buf_puts(&exchange->cache_key, origin ? origin : "");
+    nm_buf_puts(&exchange->cache_key, request->path);
+    nm_buf_puts(&exchange->cache_key, "?");
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, visit_argument, exchange);
+    return exchange->failed ? -1 : 0;
+}
+
+static struct exchange *begin(struct listener *listener, struct MHD_Connection *connection, const char *path,
+                              const char *method)
+{
+    struct exchange *exchange = calloc(1, sizeof *exchange);
+    if (!exchange)
+        return NULL;
+    const struct api_options *options = &listener->api->options;
+    json_t *settings = options->ops.settings(options->ops.daemon);
+    exchange->connection = connection;
+    exchange->client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    exchange->request = (struct api_request){
+        .api = listener->api,
+        .store = options->store,
+        .ops = &options->ops,
+        .settings = settings,
+        .host = nm_json_str(settings, "node.name"),
+        .path = path,
+        .query = json_object(),
+        .status = MHD_HTTP_OK,
+        .file = -1,
+        .socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        .listener = listener,
+    };
+    exchange->failed = admit(exchange, method, listener->local) < 0;
+    return exchange;
+}
+
+static int take(struct exchange *exchange, const char *bytes, size_t length)
+{
+    if (exchange->endpoint->upload)
+        return exchange->endpoint->upload->take(&exchange->request, bytes, length, &exchange->err);
+    if (exchange->body.length + length > BODY_LIMIT)
+        return refuse_body(&exchange->err);
+    nm_buf_add(&exchange->body, bytes, length);
+    return exchange->body.failed ? nm_fail_memory(&exchange->err) : 0;
+}
+
+static int handle(struct exchange *exchange)
+{
+    struct api_request *request = &exchange->request;
+    const char *body = nm_buf_text(&exchange->body);
+    if (exchange->has_body && !exchange->endpoint->upload) {
+        bool empty = strspn(body, " \t\r\n") == exchange->body.length;
+        request->body =
+            empty ? json_object() : nm_json_parse("the body", body, exchange->body.length, &exchange->err);
+        if (!request->body)
+            return -1;
+    }
+    nm_error_set(&exchange->err, NM_EINTERNAL, "out of memory");
+    int status = exchange->endpoint->handle(request, &exchange->err);
+    return status >= 0 && request->out.failed ? nm_fail_memory(&exchange->err) : status;
+}
+
+/* Ends an upload before its answer goes out, so that a refused one has left nothing by then. */
+static void finish_upload(struct exchange *exchange)
+{
+    if (exchange->request.upload)
+        exchange->endpoint->upload->finish(&exchange->request);
+    exchange->request.upload = NULL;
+}
+
+static enum MHD_Result answer(struct exchange *exchange)
+{
+    struct api_request *request = &exchange->request;
+    struct api *api = request->api;
+    const char *key = nm_buf_text(&exchange->cache_key);
+    uint64_t version = api->changes + store_generation(request->store);
+    bool cached = !exchange->failed && exchange->endpoint->cached && !exchange->cache_key.failed;
+    enum MHD_Result queued = MHD_NO;
+    if (cached && cache_serve(api->cache, key, version, exchange->connection, &queued))
+        return queued;
+
+    client_serve(exchange->client);
+    if (exchange->failed || handle(exchange) < 0)
+        response_problem(request, exchange->failure_status, &exchange->err);
+    finish_upload(exchange);
+    if (!request->stream.more && request->file < 0)
+        client_must_read(exchange->client, request->out.length);
+    if (cached && request->status == MHD_HTTP_OK)
+        return cache_answer(api->cache, key, version, request, exchange->connection);
+    struct MHD_Response *response = response_make(request);
+    if (response) {
+        queued = MHD_queue_response(exchange->connection, request->status, response);
+        MHD_destroy_response(response);
+    }
+    return queued;
+}
+
+/* An answer on the first call closes the connection, and a client that is still sending may never see it.
+ * So only one that waits for leave to send, or announces far too much, is refused at once. */
+static bool refuse_at_once(const struct exchange *exchange)
+{
+    return exchange->failed &&
+           (MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Expect") ||
+            announced_length(exchange->connection) > BODY_LIMIT);
+}
+
+enum MHD_Result exchange_continue(void *listener, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes, size_t *length,
+                                  void **state)
+{
+    (void)version;
+    struct exchange *exchange = *state;
+    if (!exchange) {
+        *state = exchange = begin(listener, connection, path, method);
+        return !exchange ? MHD_NO : refuse_at_once(exchange) ? answer(exchange) : MHD_YES;
+    }
+    if (!*length)
+        return answer(exchange);
+    if (!exchange->failed)
+        exchange->failed = take(exchange, bytes, *length) < 0;
+    if (exchange->request.upload)
+        client_sent(exchange->client, *length);
+    *length = 0;
+    return MHD_YES;
+}
+
+void exchange_end(void *listener, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode code)
+{
+    (void)listener, (void)connection, (void)code;
+    struct exchange *exchange = *state;
+    if (!exchange)
+        return;
+    struct api_request *request = &exchange->request;
+    finish_upload(exchange);
+    client_await(exchange->client);
+    if (request->stream.destroy)
+        request->stream.destroy(request->stream.state);
+    if (request->file >= 0)
+        close(request->file);
+    json_t *const owned[] = {request->settings, request->query, request->body, request->headers,
+                             request->kept};
+    for (size_t i = 0; i < NM_COUNT(owned); i++)
+        json_decref(owned[i]);
+    struct nm_buf *const buffers[] = {&request->out, &exchange->name, &exchange->body, &exchange->cache_key};
+    for (size_t i = 0; i < NM_COUNT(buffers); i++)
+        nm_buf_free(buffers[i]);
+    free(exchange);
+    *state = NULL;
+}

@@ -1,0 +1,149 @@
+#include "api/handler.h"
+
+#include "core/catalogue.h"
+#include "core/device.h"
+#include "core/result.h"
+#include "core/text.h"
+#include "storage/upkeep.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+int api_reply(struct api_request *request, json_t *document)
+{
+    if (!document)
+        return -1;
+    nm_json_dump(&request->out, document);
+    nm_buf_puts(&request->out, "\n");
+    request->content_type = API_JSON;
+    json_decref(document);
+    return 0;
+}
+
+int api_reply_list(struct api_request *request, const char *plural, json_t *items)
+{
+    return api_reply(request, json_pack("{s:o, s:n}", plural, items, "next"));
+}
+
+void api_header(struct api_request *request, const char *name, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (!request->headers)
+        request->headers = json_object();
+    json_object_set_new(request->headers, name, json_vsprintf(format, args));
+    va_end(args);
+}
+
+json_t *api_keep(struct api_request *request, json_t *value)
+{
+    if (!request->kept)
+        request->kept = json_array();
+    return json_array_append_new(request->kept, value) == 0 ? value : NULL;
+}
+
+json_t *api_devices(struct api_request *request)
+{
+    return api_keep(request, request->ops->devices(request->ops->daemon));
+}
+
+json_t *api_device(struct api_request *request, const char *name, struct nm_error *err)
+{
+    json_t *device = nm_device_find(api_devices(request), name, err);
+    if (!device && err && err->kind == NM_EINVAL)
+        err->kind = NM_ENOTFOUND;
+    return device;
+}
+
+const char *api_device_id(struct api_request *request, const char *name)
+{
+    const json_t *device = api_device(request, name, NULL);
+    return device ? nm_json_str(device, "id") : json_string_value(api_keep(request, nm_json_lower(name)));
+}
+
+int api_check_room(struct api_request *request, struct nm_error *err)
+{
+    return store_check_room(request->store, (uint64_t)nm_json_int(request->settings, "storage.max_size"),
+                            err);
+}
+
+int api_path_id(struct api_request *request, const char *what, int64_t *id, struct nm_error *err)
+{
+    if (nm_parse_integer(what, request->name, id, NULL) < 0 || *id < 1)
+        return nm_fail(err, NM_ENOTFOUND, "there is no %s \"%.60s\"; an id is a number from 1", what,
+                       request->name);
+    return 0;
+}
+
+const char *api_query(const struct api_request *request, const char *key)
+{
+    return nm_json_str(request->query, key);
+}
+
+int api_query_bool(const struct api_request *request, const char *key, bool *value, struct nm_error *err)
+{
+    const char *text = api_query(request, key);
+    return text ? nm_parse_bool(key, *text ? text : "true", value, err) : 0;
+}
+
+int api_query_time(const struct api_request *request, const char *key, nm_time *value, struct nm_error *err)
+{
+    if (nm_json_read_time(request->query, key, value, err) < 0)
+        return -1;
+    if (api_query(request, key))
+        *value = NM_MAX(*value, 1); /* 0 means that none was given */
+    return 0;
+}
+
+int api_query_int(const struct api_request *request, const char *key, int64_t min, int64_t max,
+                  int64_t *value, struct nm_error *err)
+{
+    const char *text = api_query(request, key);
+    if (!text)
+        return 0;
+    if (nm_parse_integer(key, text, value, err) < 0)
+        return -1;
+    if (*value < min || *value > max)
+        return nm_fail(err, NM_EINVAL, "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, key, min,
+                       max, *value);
+    return 0;
+}
+
+int api_query_choice(const struct api_request *request, const char *key, const char *const *choices,
+                     struct nm_error *err)
+{
+    const char *text = api_query(request, key);
+    int index = text ? nm_text_find(text, choices) : 0;
+    return index < 0 ? nm_fail_unknown(err, key, text, choices) : index;
+}
+
+int api_query_limit(const struct api_request *request, int64_t *limit, struct nm_error *err)
+{
+    *limit = 100;
+    return api_query_int(request, "limit", 1, 1000, limit, err);
+}
+
+int api_query_filter(struct api_request *request, struct store_filter *filter, struct nm_error *err)
+{
+    if (api_query(request, "benchmark")) {
+        const struct nm_benchmark *benchmark = nm_benchmark_find(api_query(request, "benchmark"), err);
+        if (!benchmark)
+            return -1;
+        filter->benchmark = benchmark->name;
+    }
+    if (api_query(request, "status")) {
+        int status = api_query_choice(request, "status", nm_result_statuses, err);
+        if (status < 0)
+            return -1;
+        filter->status = nm_result_statuses[status];
+    }
+    if (api_query(request, "device"))
+        filter->device = api_device_id(request, api_query(request, "device"));
+    filter->variant = nm_json_str_or(request->query, "variant", filter->variant);
+    filter->host = nm_json_str_or(request->query, "host", filter->host);
+    filter->has_method |= api_query(request, "method") != NULL;
+    if (api_query_int(request, "method", 0, INT32_MAX, &filter->method, err) < 0 ||
+        api_query_time(request, "since", &filter->since, err) < 0)
+        return -1;
+    return api_query_time(request, "until", &filter->until, err);
+}

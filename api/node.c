@@ -1,0 +1,73 @@
+/* What the node is: /healthz, /v1/node, its devices and topology, and the catalogue. */
+#include "api/handler.h"
+#include "core/catalogue.h"
+#include "host/environment.h"
+#include "storage/runs.h"
+
+static json_t *status_of(struct api_request *request)
+{
+    return api_keep(request, request->ops->status(request->ops->daemon));
+}
+
+static int get_healthz(struct api_request *request, struct nm_error *err)
+{
+    if (nm_json_bool(status_of(request), "stuck"))
+        return nm_fail(err, NM_EUNAVAILABLE, "the scheduler has stopped moving");
+    if (store_check(request->store, err) < 0)
+        return nm_fail(err, NM_EUNAVAILABLE, "%s", err->message);
+    return api_reply(request, json_pack("{s:s}", "status", "ok"));
+}
+
+static int get_node(struct api_request *request, struct nm_error *err)
+{
+    int64_t queued = store_runs_queued(request->store, NULL, err);
+    if (queued < 0)
+        return -1;
+    json_t *node = json_pack("{s:s, s:s}", "name", request->host, "version", PACKAGE_VERSION);
+    json_object_update(node, status_of(request));
+    json_object_del(node, "stuck");
+    json_object_set_new(node, "queued", json_integer(queued));
+    json_object_set_new(node, "environment", host_environment());
+    return api_reply(request, node);
+}
+
+static int get_devices(struct api_request *request, struct nm_error *err)
+{
+    (void)err;
+    return api_reply_list(request, "devices", json_incref(api_devices(request)));
+}
+
+static int get_device(struct api_request *request, struct nm_error *err)
+{
+    return api_reply(request, json_incref(api_device(request, request->name, err)));
+}
+
+static int get_topology(struct api_request *request, struct nm_error *err)
+{
+    const char *xml = json_string_value(api_keep(request, request->ops->topology(request->ops->daemon)));
+    if (!xml)
+        return nm_fail(err, NM_EUNAVAILABLE, "hwloc gave no description of this node");
+    nm_buf_puts(&request->out, xml);
+    request->content_type = "application/xml";
+    return 0;
+}
+
+static int get_benchmarks(struct api_request *request, struct nm_error *err)
+{
+    (void)err;
+    return api_reply_list(request, "benchmarks", nm_benchmarks_describe());
+}
+
+static int get_suites(struct api_request *request, struct nm_error *err)
+{
+    (void)err;
+    return api_reply_list(request, "suites", nm_suites_describe());
+}
+
+const struct api_endpoint api_get_healthz = {.handle = get_healthz, .access = API_OPEN};
+const struct api_endpoint api_get_node = {.handle = get_node};
+const struct api_endpoint api_get_devices = {.handle = get_devices, .cached = true};
+const struct api_endpoint api_get_device = {.handle = get_device, .cached = true};
+const struct api_endpoint api_get_topology = {.handle = get_topology};
+const struct api_endpoint api_get_benchmarks = {.handle = get_benchmarks};
+const struct api_endpoint api_get_suites = {.handle = get_suites};

@@ -1,0 +1,184 @@
+/* /v1/runs */
+#include "storage/runs.h"
+#include "api/page.h"
+#include "core/report.h"
+#include "host/clock.h"
+
+#include <inttypes.h>
+
+#define MAX_WAIT_SECONDS 86400
+#define CANCEL_WAIT_SECONDS 10
+
+/* How the caller wants a run shown. */
+struct view {
+    double wait;
+    enum page_format format;
+    enum store_run_detail detail;
+};
+
+static int read_detail(struct api_request *request, enum store_run_detail *detail, struct nm_error *err)
+{
+    bool results = true, full = *detail == STORE_RUN_FULL;
+    if (api_query_bool(request, "results", &results, err) < 0 ||
+        api_query_bool(request, "full", &full, err) < 0)
+        return -1;
+    *detail = !results ? STORE_RUN_ALONE : full ? STORE_RUN_FULL : STORE_RUN_SUMMARIES;
+    return 0;
+}
+
+static int read_view(struct api_request *request, struct view *view, struct nm_error *err)
+{
+    const char *wait = api_query(request, "wait");
+    int format = api_query_choice(request, "format", page_formats, err);
+    if (format < 0)
+        return -1;
+    *view = (struct view){.format = format, .detail = STORE_RUN_FULL};
+    if (wait && nm_parse_duration("wait", wait, &view->wait, err) < 0)
+        return -1;
+    if (view->wait > MAX_WAIT_SECONDS)
+        return nm_fail(err, NM_EINVAL, "wait must be from 0 to %d seconds, not %.60s", MAX_WAIT_SECONDS,
+                       wait);
+    return read_detail(request, &view->detail, err);
+}
+
+/* The progress of the run under way is not stored. */
+static void add_progress(struct api_request *request, json_t *run)
+{
+    if (!nm_json_is(run, "state", "running"))
+        return;
+    json_t *status = request->ops->status(request->ops->daemon);
+    if (nm_json_int(status, "run") == nm_json_int(run, "id"))
+        json_object_set(run, "progress", json_object_get(status, "progress"));
+    json_decref(status);
+}
+
+static int has_ended(struct api_request *request, void *id, struct nm_error *err)
+{
+    json_t *run = store_run(request->store, *(int64_t *)id, STORE_RUN_ALONE, err);
+    int ended = run ? store_run_ended(run) : -1;
+    json_decref(run);
+    return ended;
+}
+
+/* Answers with the run once it has ended or the wait is over, and returns whether it has ended. */
+static int show(struct api_request *request, int64_t id, const struct view *view, struct nm_error *err)
+{
+    if (view->wait > 0 && api_wait(request, view->wait, has_ended, &id, err) < 0)
+        return -1;
+    json_t *run = api_keep(request, store_run(request->store, id, view->detail, err)), *result;
+    size_t i;
+    if (!run)
+        return -1;
+    add_progress(request, run);
+    if (view->format == PAGE_JSON) {
+        api_reply(request, json_incref(run));
+    } else if (view->format == PAGE_TEXT) {
+        nm_report_run(&request->out, run);
+        request->content_type = API_TEXT;
+    } else {
+        nm_report_csv_heading(&request->out);
+        json_array_foreach (json_object_get(run, "results"), i, result)
+            nm_report_csv_result(&request->out, result);
+        request->content_type = API_CSV;
+    }
+    return store_run_ended(run);
+}
+
+static int check_hold(struct api_request *request, const char *name, struct nm_error *err)
+{
+    if (name && !nm_json_has(api_keep(request, request->ops->holds(request->ops->daemon)), name))
+        return nm_fail(err, NM_ECONFLICT,
+                       "within_hold names \"%s\", but there is no such hold; GET /v1/holds lists them", name);
+    return 0;
+}
+
+static int post_run(struct api_request *request, struct nm_error *err)
+{
+    struct view view;
+    bool dry_run = false;
+    json_t *jobs;
+    if (read_view(request, &view, err) < 0 || api_query_bool(request, "dry_run", &dry_run, err) < 0)
+        return -1;
+    const json_t *run = api_plan_run(request, request->body, &jobs, err);
+    if (!run)
+        return -1;
+    if (dry_run)
+        return api_reply(request, json_pack("{s:O}", "jobs", jobs));
+    if (check_hold(request, nm_json_str(run, "within_hold"), err) < 0 || api_check_room(request, err) < 0)
+        return -1;
+    int64_t id = store_run_add(request->store, run, "request", host_now(), err);
+    if (id < 0)
+        return -1;
+    request->ops->wake(request->ops->daemon);
+    api_header(request, "Location", "/v1/runs/%" PRId64, id);
+    int ended = show(request, id, &view, err);
+    request->status = ended > 0 && view.wait > 0 ? 200 : 202;
+    return NM_MIN(ended, 0);
+}
+
+static int get_run(struct api_request *request, struct nm_error *err)
+{
+    struct view view;
+    int64_t id;
+    if (read_view(request, &view, err) < 0 || api_path_id(request, "run", &id, err) < 0)
+        return -1;
+    return show(request, id, &view, err) < 0 ? -1 : 0;
+}
+
+static int delete_run(struct api_request *request, struct nm_error *err)
+{
+    int64_t id;
+    if (api_path_id(request, "run", &id, err) < 0)
+        return -1;
+    const json_t *run = api_keep(request, store_run(request->store, id, STORE_RUN_ALONE, err));
+    if (!run)
+        return -1;
+    if (store_run_ended(run))
+        return nm_fail(err, NM_ECONFLICT, "run %" PRId64 " has already ended as %s", id,
+                       nm_json_str(run, "state"));
+    /* In this order a run that starts just now is caught by one or the other. */
+    if (nm_json_is(run, "state", "queued") &&
+        store_run_cancel_queued(request->store, id, host_now(), err) < 0)
+        return -1;
+    request->ops->cancel(request->ops->daemon, id);
+    api_changed(request->api);
+    return show(request, id, &(struct view){.wait = CANCEL_WAIT_SECONDS, .detail = STORE_RUN_FULL}, err) < 0
+               ? -1
+               : 0;
+}
+
+static struct nm_short cursor_of(const json_t *run)
+{
+    struct nm_short cursor;
+    snprintf(cursor.text, sizeof cursor.text, "%" PRId64, nm_json_int(run, "id"));
+    return cursor;
+}
+
+static int add_run(json_t *run, void *page, struct nm_error *err)
+{
+    add_progress(((struct page *)page)->request, run);
+    return page_add(run, page, err);
+}
+
+static int get_runs(struct api_request *request, struct nm_error *err)
+{
+    static const char *const states[] = {"queued", "running", "done", "failed", "cancelled", "skipped", NULL};
+    struct page page = {.request = request, .plural = "runs", .cursor_of = cursor_of};
+    struct store_run_filter filter = {.trigger = api_query(request, "trigger")};
+    int state = api_query_choice(request, "state", states, err);
+    if (state < 0 || api_query_limit(request, &page.limit, err) < 0 ||
+        read_detail(request, &filter.detail, err) < 0 ||
+        api_query_int(request, "cursor", 1, INT64_MAX, &filter.before, err) < 0)
+        return -1;
+    filter.state = api_query(request, "state") ? states[state] : NULL;
+    filter.limit = page.limit + 1;
+    return store_runs_each(request->store, &filter, add_run, &page, err) < 0 ? -1 : page_finish(&page);
+}
+
+const struct api_endpoint api_get_runs = {
+    .handle = get_runs, .query = NM_NAMES("state", "trigger", "results", "full", "limit", "cursor")};
+const struct api_endpoint api_post_run = {.handle = post_run,
+                                          .query = NM_NAMES("wait", "dry_run", "format", "results", "full")};
+const struct api_endpoint api_get_run = {.handle = get_run,
+                                         .query = NM_NAMES("wait", "format", "results", "full")};
+const struct api_endpoint api_delete_run = {.handle = delete_run};

@@ -1,0 +1,97 @@
+/* /v1/schedules and /v1/cron */
+#include "storage/schedules.h"
+#include "api/handler.h"
+#include "core/cron.h"
+#include "core/text.h"
+#include "core/timetable.h"
+#include "host/clock.h"
+
+static json_t *describe(const struct api_request *request, const json_t *stored)
+{
+    if (!stored)
+        return NULL;
+    json_t *schedule = json_deep_copy(stored);
+    json_object_del(schedule, "request");
+    json_object_del(schedule, "handled_until");
+    json_object_update(schedule, json_object_get(stored, "request"));
+    json_object_set_new(schedule, "next_at",
+                        nm_json_time(nm_timetable_check(stored, request->host, host_now()).next_at));
+    return schedule;
+}
+
+static int get_schedules(struct api_request *request, struct nm_error *err)
+{
+    const json_t *stored = api_keep(request, store_schedules(request->store, err));
+    json_t *list = stored ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(stored); i++)
+        json_array_append_new(list, describe(request, json_array_get(stored, i)));
+    return api_reply_list(request, "schedules", list);
+}
+
+static int get_schedule(struct api_request *request, struct nm_error *err)
+{
+    return api_reply(
+        request, describe(request, api_keep(request, store_schedule(request->store, request->name, err))));
+}
+
+static int refuse_configured(const struct api_request *request, struct nm_error *err)
+{
+    if (nm_json_has(json_object_get(request->settings, "schedules"), request->name))
+        return nm_fail(err, NM_ECONFLICT, "the schedule \"%s\" comes from the configuration; change it there",
+                       request->name);
+    return 0;
+}
+
+static void announce(const struct api_request *request)
+{
+    request->ops->wake(request->ops->daemon);
+    request->ops->reassess(request->ops->daemon);
+}
+
+static int put_schedule(struct api_request *request, struct nm_error *err)
+{
+    json_t *jobs;
+    if (nm_text_check_name("schedule", request->name, err) < 0 || refuse_configured(request, err) < 0)
+        return -1;
+    const json_t *schedule = api_keep(request, nm_timetable_read(request->body, err));
+    if (!schedule || !api_plan_run(request, json_object_get(schedule, "request"), &jobs, err) ||
+        store_schedule_put(request->store, request->name, schedule, "api", host_now(), err) < 0)
+        return -1;
+    announce(request);
+    return get_schedule(request, err);
+}
+
+static int delete_schedule(struct api_request *request, struct nm_error *err)
+{
+    if (refuse_configured(request, err) < 0 ||
+        !api_keep(request, store_schedule(request->store, request->name, err)) ||
+        store_schedule_delete(request->store, request->name, err) < 0)
+        return -1;
+    announce(request);
+    request->status = 204;
+    return 0;
+}
+
+static int get_cron(struct api_request *request, struct nm_error *err)
+{
+    const char *expression = api_query(request, "expression");
+    nm_time time = host_now();
+    int64_t count = 5;
+    struct nm_cron cron;
+    if (!expression)
+        return nm_fail(err, NM_EINVAL, "expression is missing; give one such as expression=30+2+*+*+*");
+    if (nm_cron_parse(expression, &cron, err) < 0 || api_query_time(request, "after", &time, err) < 0 ||
+        api_query_int(request, "count", 1, 1000, &count, err) < 0)
+        return -1;
+    json_t *times = json_array();
+    while (count-- && (time = nm_cron_next(&cron, time)))
+        json_array_append_new(times, nm_json_time(time));
+    return api_reply(request, json_pack("{s:s, s:o}", "expression", expression, "times", times));
+}
+
+const struct api_endpoint api_get_schedules = {.handle = get_schedules};
+const struct api_endpoint api_get_schedule = {.handle = get_schedule};
+const struct api_endpoint api_put_schedule = {.handle = put_schedule};
+const struct api_endpoint api_delete_schedule = {.handle = delete_schedule};
+const struct api_endpoint api_get_cron = {.handle = get_cron,
+                                          .query = NM_NAMES("expression", "after", "count")};

@@ -1,0 +1,161 @@
+/* Starting and stopping the server. Each connection has a thread, so a handler may simply block: a wait, a
+ * hold or a locked database delays nobody else. */
+#include "api/server.h"
+
+#include "api/cache.h"
+#include "api/clients.h"
+#include "host/clock.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define THREAD_STACK_BYTES (2 * NM_MIB)
+
+/* Descriptors for the database and the workers, which clients must not use up. */
+#define RESERVED_DESCRIPTORS 160
+
+/* Room for dropped connections whose threads have not ended yet. */
+#define SPARE_CONNECTIONS(most) ((most) / 4 + 4)
+
+static void on_connection(void *closure, struct MHD_Connection *connection, void **client,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    const struct listener *listener = closure;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        *client =
+            clients_add(listener->clients,
+                        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        clients_remove(listener->clients, *client);
+}
+
+static size_t keep_escapes(void *closure, struct MHD_Connection *connection, char *text)
+{
+    (void)closure, (void)connection;
+    return strlen(text);
+}
+
+static int listen_on(struct listener *listener, int socket, double seconds, struct nm_error *err)
+{
+    const struct api_options *options = &listener->api->options;
+    int most = listener->api->max_connections;
+    bool tls = !listener->local && options->tls_certificate;
+    struct MHD_OptionItem tls_options[] = {
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)options->tls_certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END, 0, NULL}};
+    if (tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+        return nm_fail(err, NM_EINVAL, "this libmicrohttpd was built without TLS");
+    if (!(listener->clients = clients_create(most, seconds)))
+        return nm_fail_memory(err);
+    listener->mhd = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC | (tls ? MHD_USE_TLS : 0),
+        0, NULL, NULL, exchange_continue, listener,                              //
+        MHD_OPTION_LISTEN_SOCKET, socket,                                        //
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_end, listener,                     //
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,                   //
+        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,                        //
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(most + SPARE_CONNECTIONS(most)), //
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)(10 * seconds + 1),             //
+        MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,                //
+        MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
+    if (!listener->mhd)
+        return nm_fail(err, NM_EINTERNAL, "cannot start the HTTP server%s",
+                       tls ? "; are api.tls_certificate and api.tls_key a matching pair in PEM?" : "");
+    return 0;
+}
+
+static int affordable_connections(int wanted)
+{
+    struct rlimit descriptors;
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) < 0 || descriptors.rlim_cur > INT32_MAX)
+        return wanted;
+    return NM_MIN(wanted, NM_MAX(((int)descriptors.rlim_cur - RESERVED_DESCRIPTORS) * 2 / 5, 8));
+}
+
+struct api *api_start(const struct api_options *options, struct nm_error *err)
+{
+    struct api *api = calloc(1, sizeof *api);
+    if (!api || !(api->cache = cache_create())) {
+        free(api);
+        (void)nm_fail_memory(err);
+        return NULL;
+    }
+    json_t *settings = options->ops.settings(options->ops.daemon);
+    double seconds = nm_json_num(settings, "api.request_seconds");
+    api->max_connections = affordable_connections((int)nm_json_int(settings, "api.max_connections"));
+    json_decref(settings);
+    api->options = *options;
+    api->tcp.api = api->local.api = api;
+    api->local.local = true;
+    pthread_mutex_init(&api->lock, NULL);
+    host_condition_init(&api->changed);
+    if (listen_on(&api->tcp, options->tcp_socket, seconds, err) < 0 ||
+        listen_on(&api->local, options->unix_socket, seconds, err) < 0) {
+        api_stop(api);
+        return NULL;
+    }
+    return api;
+}
+
+void api_stop(struct api *api)
+{
+    if (!api)
+        return;
+    api->stopping = true;
+    api_changed(api);
+    struct listener *const listeners[] = {&api->tcp, &api->local};
+    for (size_t i = 0; i < NM_COUNT(listeners); i++) {
+        if (listeners[i]->mhd)
+            MHD_stop_daemon(listeners[i]->mhd);
+        clients_destroy(listeners[i]->clients);
+    }
+    cache_destroy(api->cache);
+    free(api);
+}
+
+void api_changed(struct api *api)
+{
+    pthread_mutex_lock(&api->lock);
+    api->changes++;
+    pthread_cond_broadcast(&api->changed);
+    pthread_mutex_unlock(&api->lock);
+}
+
+static bool client_left(int socket)
+{
+    struct pollfd watched = {.fd = socket, .events = POLLRDHUP};
+    return poll(&watched, 1, 0) > 0;
+}
+
+/* Returns false if the wait should end without a change. */
+static bool await_change(struct api_request *request, uint64_t seen, double end)
+{
+    struct api *api = request->api;
+    bool go_on;
+    pthread_mutex_lock(&api->lock);
+    while ((go_on = !api->stopping && host_seconds() < end && !client_left(request->socket)) &&
+           api->changes == seen)
+        host_wait(&api->changed, &api->lock, NM_MIN(end - host_seconds(), 1.5));
+    pthread_mutex_unlock(&api->lock);
+    return go_on;
+}
+
+int api_wait(struct api_request *request, double seconds,
+             int (*done)(struct api_request *request, void *context, struct nm_error *err), void *context,
+             struct nm_error *err)
+{
+    double end = host_seconds() + seconds;
+    /* Waits need no token, so they may take only half the connections; the rest are answered at once. */
+    bool room = request->listener->waiting++ < request->api->max_connections / 2;
+    uint64_t seen;
+    int status;
+    do {
+        seen = request->api->changes;
+        status = done(request, context, err);
+    } while (status == 0 && room && await_change(request, seen, end));
+    request->listener->waiting--;
+    return status;
+}

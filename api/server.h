@@ -1,0 +1,48 @@
+/* The server's own state. Private to api/. */
+#ifndef NM_API_SERVER_H
+#define NM_API_SERVER_H
+
+#include "api/handler.h"
+
+#include <microhttpd.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct listener {
+    struct api *api;
+    bool local; /* the Unix socket */
+    struct MHD_Daemon *mhd;
+    struct clients *clients;
+    atomic_int waiting;
+};
+
+struct api {
+    struct api_options options;
+    struct listener tcp, local;
+    struct cache *cache;
+    int max_connections;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    atomic_uint_fast64_t changes;
+    atomic_bool stopping;
+};
+
+/* libmicrohttpd's callbacks for one request; `listener` is their closure. */
+enum MHD_Result exchange_continue(void *listener, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes, size_t *length,
+                                  void **state);
+void exchange_end(void *listener, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode code);
+
+/* The response for what a handler left in `request`, whose body, stream or file it takes. */
+struct MHD_Response *response_make(struct api_request *request);
+/* Replaces the answer in `request` by a problem document. A status of 0 follows from the error's kind. */
+void response_problem(struct api_request *request, unsigned status, const struct nm_error *err);
+
+/* Whether the caller may use the endpoint. */
+int access_check(const struct api_request *request, struct MHD_Connection *connection, bool local,
+                 enum api_access access, bool writes, struct nm_error *err);
+/* Adds the CORS headers, and returns the Origin if it is an allowed one. */
+const char *access_origin(struct api_request *request, struct MHD_Connection *connection);
+
+#endif

@@ -1,0 +1,213 @@
+#include "daemon/settings.h"
+
+#include "core/params.h"
+#include "core/text.h"
+#include "daemon/listen.h"
+
+#include <stdlib.h>
+
+enum type { TEXT, LIST, WORDS, BOOLEAN, INTEGER, REAL, FRACTION, SIZE, DURATION, ADDRESS, LEVEL };
+
+struct setting {
+    const char *name;
+    enum type type;
+    const char *fallback; /* empty for none */
+    double min, max;
+    bool fixed; /* until a restart */
+    const char *help;
+};
+
+#define YEARS(n) ((n)*366 * 86400.0)
+
+static const struct setting table[] = {
+    {"node.name", TEXT, "", .fixed = true, .help = "The name that results carry; by default the host name."},
+    {"node.state_dir", TEXT, "", .fixed = true,
+     .help = "Where the database, token and socket are; by default nodemark under the XDG state home."},
+    {"api.listen", ADDRESS, "127.0.0.1:9747", .fixed = true,
+     .help = "ADDRESS:PORT, such as 0.0.0.0:9747 or [::]:9747. Port 0 takes a free one."},
+    {"api.token_file", TEXT, "",
+     .help = "A file with the token for changes, in place of the state directory's."},
+    {"api.read_token_file", TEXT, "",
+     .help = "A file with a token for reading. If set, reading needs a token too."},
+    {"api.admin_group", TEXT, "nodemark-admin", .help = "The group that needs no token on the Unix socket."},
+    {"api.tls_certificate", TEXT, "", .fixed = true,
+     .help = "A PEM certificate chain; with tls_key it turns on HTTPS."},
+    {"api.tls_key", TEXT, "", .fixed = true, .help = "The certificate's PEM key."},
+    {"api.cors_origins", LIST, "",
+     .help = "Origins whose pages may call the API, such as https://grafana.example, or *."},
+    {"api.max_connections", INTEGER, "256", 4, 10000, .fixed = true,
+     .help = "Connections on each of TCP and the socket; past it the one idle longest is closed."},
+    {"api.request_seconds", DURATION, "30", 0.1, 3600, .fixed = true,
+     .help = "How long a client may take to send a request."},
+    {"guard.busy", BOOLEAN, "on", .help = "Whether to stay away while others use the node."},
+    {"guard.cpu_cores", REAL, "0.3", 0.01, 65536,
+     .help = "How many cores' worth of others' CPU time makes the CPU busy."},
+    {"guard.retry_seconds", DURATION, "60", 0.1, 86400,
+     .help = "How often a skipped firing or a confirmation is tried again."},
+    {"gpu.backends", LIST, "cuda, hip", .help = "The GPU plugins to use."},
+    {"gpu.exclude", LIST, "",
+     .help = "GPUs to leave alone and out of health, by id, PCI address, gpuN or UUID."},
+    {"gpu.probe_seconds", DURATION, "60", 0.1, 3600, .help = "How long a driver may take to answer."},
+    {"mpi.launcher", WORDS, "",
+     .help = "The command that starts the MPI helper's ranks, such as mpirun -np 2."},
+    {"slurm.squeue", TEXT, "squeue", .help = "The program that tells whether a held job has ended."},
+    {"slurm.check_seconds", DURATION, "300", 0.1, 86400,
+     .help = "How often to ask it about a held job that has no cgroup."},
+    {"slurm.cgroup_root", TEXT, "/sys/fs/cgroup", .help = "Where to look for jobs' cgroups."},
+    {"health.rate_floor", FRACTION, "0.05", 0.001, 1, .help = "The least change allowed in a rate."},
+    {"health.latency_floor", FRACTION, "0.10", 0.001, 1, .help = "The least change allowed in a latency."},
+    {"health.twin_floor", FRACTION, "0.15", 0.001, 1,
+     .help = "The least change allowed against another device's baseline."},
+    {"health.stale_days", REAL, "30", 0.001, 36600,
+     .help = "After how many days without a result a device warns."},
+    {"storage.max_size", SIZE, "1GiB", 256 * 1024.0, 0x1p50,
+     .help = "The database's cap; at it, new runs and imports are refused."},
+    {"storage.keep_samples", DURATION, "90d", 0, YEARS(100),
+     .help = "How long samples and tables are kept. Figures are kept for good."},
+    {"worker.program", TEXT, "",
+     .help = "The worker to start; by default the one installed with the daemon."},
+    {"log.level", LEVEL, "info", .help = "error, warning, info or debug."},
+};
+
+static json_t *split(const char *text, const char *separators)
+{
+    json_t *items = json_array();
+    while (*(text += strspn(text, separators))) {
+        bool quoted = (*text == '"' || *text == '\'') && strchr(text + 1, *text);
+        size_t length = quoted ? (size_t)(strchr(text + 1, *text) - text - 1) : strcspn(text, separators);
+        json_array_append_new(items, nm_json_textf("%.*s", (int)length, text + quoted));
+        text += length + (quoted ? 2 : 0);
+    }
+    return items;
+}
+
+static int parse_number(const struct setting *setting, const char *text, double *number, struct nm_error *err)
+{
+    int64_t whole = 0;
+    uint64_t bytes = 0;
+    size_t length = strlen(text);
+    int status;
+    if (setting->type == DURATION)
+        return nm_parse_duration(setting->name, text, number, err);
+    if (setting->type == INTEGER || setting->type == SIZE) {
+        status = setting->type == SIZE ? nm_parse_size(setting->name, text, &bytes, err)
+                                       : nm_parse_integer(setting->name, text, &whole, err);
+        *number = (double)whole + (double)bytes;
+        return status;
+    }
+    bool percent = setting->type == FRACTION && length && text[length - 1] == '%';
+    char *digits = strndup(text, length - percent);
+    status = digits ? nm_parse_real(setting->name, digits, number, err) : nm_fail_memory(err);
+    free(digits);
+    *number /= percent ? 100 : 1;
+    return status;
+}
+
+static json_t *read_number(const struct setting *setting, const char *text, struct nm_error *err)
+{
+    double number = 0;
+    if (parse_number(setting, text, &number, err) < 0)
+        return NULL;
+    if (number >= setting->min && number <= setting->max)
+        return json_real(number);
+    nm_error_set(err, NM_EINVAL, "%s must be from %.15g to %.15g, not %.60s", setting->name, setting->min,
+                 setting->max, text);
+    return NULL;
+}
+
+static json_t *read_value(const struct setting *setting, const char *text, struct nm_error *err)
+{
+    static const char *const levels[] = {"error", "warning", "info", "debug", NULL};
+    bool truth;
+    switch (setting->type) {
+    case TEXT:
+        return nm_json_text(*text ? text : NULL);
+    case LIST:
+        return split(text, ", \t");
+    case WORDS:
+        return split(text, " \t");
+    case BOOLEAN:
+        return nm_parse_bool(setting->name, text, &truth, err) < 0 ? NULL : json_boolean(truth);
+    case ADDRESS:
+        return listen_check(text, err) < 0 ? NULL : nm_json_text(text);
+    case LEVEL:
+        if (nm_text_find(text, levels) >= 0)
+            return nm_json_lower(text);
+        nm_fail_unknown(err, setting->name, text, levels);
+        return NULL;
+    default:
+        return read_number(setting, text, err);
+    }
+}
+
+json_t *settings_defaults(void)
+{
+    json_t *settings = json_object();
+    for (size_t i = 0; i < NM_COUNT(table); i++)
+        json_object_set_new(settings, table[i].name, read_value(&table[i], table[i].fallback, NULL));
+    return settings;
+}
+
+int settings_set(json_t *settings, const char *name, const char *text, struct nm_error *err)
+{
+    const char *names[NM_COUNT(table) + 1] = {0}, *nearest = NULL;
+    for (size_t i = 0; i < NM_COUNT(table); i++) {
+        if (nm_streq(name, table[i].name))
+            return json_object_set_new(settings, name, read_value(&table[i], text, err));
+        names[i] = table[i].name;
+        if (nm_streq(strrchr(name, '.'), strrchr(table[i].name, '.')))
+            nearest = table[i].name;
+    }
+    nearest = nearest ? nearest : nm_text_nearest(name, names);
+    if (nearest)
+        return nm_fail(err, NM_EINVAL, "unknown setting \"%.80s\"; did you mean \"%s\"?", name, nearest);
+    return nm_fail(err, NM_EINVAL, "unknown setting \"%.80s\"; nodemarkd --list-settings shows them all",
+                   name);
+}
+
+int settings_set_in_schedule(json_t *body, const char *key, const char *text, struct nm_error *err)
+{
+    static const struct setting keys[] = {
+        {.name = "cron"},
+        {.name = "suite"},
+        {.name = "benchmark"},
+        {.name = "label"},
+        {.name = "params"},
+        {.name = "devices", .type = LIST},
+        {.name = "force", .type = BOOLEAN},
+        {.name = "jitter_seconds", .type = DURATION, .max = YEARS(1)},
+        {.name = "timeout_seconds", .type = DURATION, .max = YEARS(1)},
+    };
+    const char *names[NM_COUNT(keys) + 1] = {0};
+    if (nm_streq(key, "params"))
+        return json_object_set_new(body, key, nm_params_split(text, " \t", err));
+    for (size_t i = 0; i < NM_COUNT(keys); i++) {
+        if (nm_streq(key, keys[i].name))
+            return json_object_set_new(body, key, read_value(&keys[i], text, err));
+        names[i] = keys[i].name;
+    }
+    return nm_fail_unknown(err, "key of a schedule", key, names);
+}
+
+void settings_keep_fixed(json_t *next, const json_t *current, struct nm_buf *names)
+{
+    for (size_t i = 0; i < NM_COUNT(table); i++) {
+        json_t *value = json_object_get(current, table[i].name);
+        if (!table[i].fixed || json_equal(value, json_object_get(next, table[i].name)))
+            continue;
+        nm_buf_printf(names, "%s%s", names->length ? ", " : "", table[i].name);
+        json_object_set(next, table[i].name, value);
+    }
+}
+
+void settings_list(FILE *out)
+{
+    for (size_t i = 0; i < NM_COUNT(table); i++) {
+        const struct setting *setting = &table[i];
+        int section = (int)strcspn(setting->name, ".");
+        if (i == 0 || strncmp(setting->name, table[i - 1].name, (size_t)section + 1) != 0)
+            fprintf(out, "%s[%.*s]\n", i ? "\n" : "", section, setting->name);
+        fprintf(out, "# %s%s\n#%s =%s%s\n", setting->help, setting->fixed ? " Needs a restart." : "",
+                setting->name + section + 1, *setting->fallback ? " " : "", setting->fallback);
+    }
+}

@@ -1,0 +1,23 @@
+/* What /proc says of processes and of the CPUs' time. */
+#ifndef NM_HOST_PROCESS_H
+#define NM_HOST_PROCESS_H
+
+#include "core/units.h"
+
+#include <sys/types.h>
+
+struct host_process {
+    bool alive;         /* false once it has exited, reaped or not */
+    uint64_t started;   /* in ticks since boot; with the pid and the boot id, it names one process for good */
+    double cpu_seconds; /* its own and its reaped children's */
+};
+
+struct host_process host_process(pid_t pid);
+
+/* Different after every boot. */
+struct nm_short host_boot_id(void);
+
+/* Seconds that any process has run on the CPUs of a Linux CPU list ("0-3,8"; NULL for all). */
+double host_busy_seconds(const char *cpus);
+
+#endif
