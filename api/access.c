@@ -35,7 +35,7 @@ static bool find_group(const char *name, gid_t *id)
 static bool peer_is_admin(int socket, const char *admin_group)
 {
     struct ucred peer;
-    gid_t admin, groups[MAX_GROUPS];
+    gid_t admin = 0, groups[MAX_GROUPS];
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return false;
