@@ -1,7 +1,7 @@
 """Verdicts on real `quick` runs: undisturbed ones must never fail, and a competing process must.
 
-The first five runs make the automatic baseline. Nothing is widened or retried: a failure that the machine's own
-noise causes is printed with its sentence.
+The first five runs make the automatic baseline. Nothing is widened or retried: a failure that the machine's
+own noise causes is printed with its sentence.
 """
 import collections
 import os
@@ -38,8 +38,10 @@ def check_beside_a_competitor(daemon: Daemon) -> Any:
 
 
 def figures_judged(health: Any, verdict: str) -> list[str]:
-    return [f"{each['benchmark']} {each['metric']}" + (" (too noisy)" if "too noisy" in each["message"] else "")
-            for each in health["checks"] if each["verdict"] == verdict]
+    return [
+        f"{each['benchmark']} {each['metric']}" + (" (too noisy)" if "too noisy" in each["message"] else "")
+        for each in health["checks"] if each["verdict"] == verdict
+    ]
 
 
 def main() -> int:
@@ -51,11 +53,14 @@ def main() -> int:
             disturbed = check_beside_a_competitor(daemon)
         finally:
             daemon.stop()
-    report = Report(f"Verdicts on {UNDISTURBED} undisturbed quick runs, then on one beside a competing process")
-    report.line("undisturbed runs that fail", [sum(each["verdict"] == "fail" for each in undisturbed)], at_most=0)
+    report = Report(
+        f"Verdicts on {UNDISTURBED} undisturbed quick runs, then on one beside a competing process")
+    report.line("undisturbed runs that fail", [sum(each["verdict"] == "fail" for each in undisturbed)],
+                at_most=0)
     report.line("undisturbed runs that warn", [sum(each["verdict"] == "warn" for each in undisturbed)])
     report.line("confirming runs that they caused", [confirming])
-    report.line("allowed change of each figure", [each["allowed"] for each in disturbed["checks"] if each["allowed"]])
+    report.line("allowed change of each figure",
+                [each["allowed"] for each in disturbed["checks"] if each["allowed"]])
     already = figures_judged(undisturbed[-1], "fail")
     report.line("figures that the competitor makes fail",
                 [sum(name not in already for name in figures_judged(disturbed, "fail"))], at_least=1)

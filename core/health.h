@@ -21,14 +21,14 @@ struct nm_health_settings {
 
 /* All that a verdict rests on. Each of `devices` is an object with:
  *
- *   id, uuid     the slot, and what is in it now (null if unknown)
- *   present      its document in the inventory, if it is there
- *   known        its facts, `first_seen_at` and whether it was `missing` at the last look, if it was ever
- * there wrong        its newest wrong computation that is not acknowledged attempts     its newest result,
- * whether it counts or not, and the one before in the same series series       its watched series: device,
- * benchmark, variant, method, and lists of results that count: `first` (the oldest good ones, oldest first),
- * `good` (the newest good ones) and `broken` (crashes and hangs since then), both newest first. Two of each
- * of those suffice.
+ * - id, uuid: the slot, and what is in it now (null if unknown).
+ * - present: its document in the inventory, if it is there.
+ * - known: if it was ever there, its facts, `first_seen_at`, and whether it was `missing` at the last look.
+ * - wrong: its newest wrong computation that is not acknowledged.
+ * - attempt: its newest result, whether it counts or not.
+ * - series: its watched series, each with device, benchmark, variant, method, and lists of results that
+ *   count. `first` are the oldest good ones, oldest first. `good` are the newest good ones and `broken` the
+ *   crashes and hangs since then, both newest first; two of each suffice.
  *
  * Results are as the API lists them, with `imported`. Those of a UUID that has left the slot are left out. */
 struct nm_evidence {

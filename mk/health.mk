@@ -29,7 +29,11 @@ unit_sources += tests/unit/fleet.c tests/unit/health.c tests/unit/hostlist.c
 EXTRA_PROGRAMS += bench/fleet
 bench_fleet_SOURCES = bench/fleet.c $(core_sources) $(host_sources)
 
-bench_targets += bench-fleet
-.PHONY: bench-fleet
+EXTRA_DIST += bench/verdicts.py
+
+bench_targets += bench-fleet bench-verdicts
+.PHONY: bench-fleet bench-verdicts
 bench-fleet: bench/fleet$(EXEEXT)
 	bench/fleet$(EXEEXT)
+bench-verdicts: all
+	NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 -B $(srcdir)/bench/verdicts.py

@@ -38,6 +38,14 @@ static int set_results(json_t *object, const char *key, json_t *rows)
     return json_object_set_new(object, key, rows);
 }
 
+/* The same for the first row alone; null without one. */
+static int set_result(json_t *object, const char *key, json_t *rows)
+{
+    if (set_results(object, key, rows) < 0)
+        return -1;
+    return json_object_set(object, key, json_array_size(rows) ? json_array_get(rows, 0) : json_null());
+}
+
 static int read_series(const struct gathering *g, json_t *series, nm_time since, nm_time replaced,
                        struct nm_error *err)
 {
@@ -105,18 +113,14 @@ static int read_faults(const struct gathering *g, json_t *device, nm_time since,
         "= ?2), 0))"
         " ORDER BY measured_at DESC LIMIT 1) " OF_DEVICE,
         "DESC LIMIT 1");
-    static const char attempts[] =
-        DOCUMENTS("SELECT id FROM results WHERE measured_at > ?3 AND series = (SELECT id " OF_DEVICE
-                  " ORDER BY (SELECT measured_at FROM results WHERE series = s.id ORDER BY measured_at DESC "
-                  "LIMIT 1) DESC"
-                  " LIMIT 1) ORDER BY measured_at DESC LIMIT 2",
-                  "DESC");
+    static const char attempt[] =
+        DOCUMENTS("SELECT (SELECT id FROM results WHERE series = s.id AND measured_at > ?3"
+                  " ORDER BY measured_at DESC LIMIT 1) " OF_DEVICE,
+                  "DESC LIMIT 1");
     const char *id = nm_json_str(device, "id");
-    if (set_results(device, "attempts", sql_rows(g->store, err, attempts, "ssI", g->host, id, since)) < 0 ||
-        set_results(device, "wrong", sql_rows(g->store, err, wrong, "ssI", g->host, id, since)) < 0)
+    if (set_result(device, "attempt", sql_rows(g->store, err, attempt, "ssI", g->host, id, since)) < 0)
         return -1;
-    json_t *newest = json_array_get(json_object_get(device, "wrong"), 0);
-    return json_object_set(device, "wrong", newest ? newest : json_null());
+    return set_result(device, "wrong", sql_rows(g->store, err, wrong, "ssI", g->host, id, since));
 }
 
 static int read_device(const struct gathering *g, json_t *device, struct nm_error *err)

@@ -28,7 +28,8 @@ class Prometheus:
         self.targets = [*map(instance, daemons), *others]
         shutil.copytree(CONTRIB, self.directory)
         (self.directory / "targets.yml").write_text(json.dumps([{"targets": self.targets}]))
-        config = re.sub(r"scrape_interval: \w+", "scrape_interval: 1s", (CONTRIB / "prometheus.yml").read_text())
+        config = re.sub(r"scrape_interval: \w+", "scrape_interval: 1s",
+                        (CONTRIB / "prometheus.yml").read_text())
         (self.directory / "prometheus.yml").write_text("global: {evaluation_interval: 500ms}\n" + config)
 
     def __enter__(self):
@@ -39,7 +40,8 @@ class Prometheus:
                 ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
                  "--web.listen-address=127.0.0.1:0"], cwd=self.directory, stderr=out)
         try:
-            until(lambda: "ready to receive" in log.read_text() or self.process.poll() is not None, 60, "its start")
+            until(lambda: "ready to receive" in log.read_text() or self.process.poll() is not None, 60,
+                  "its start")
             assert self.process.poll() is None, log.read_text()
             address = until(lambda: re.search(r'"Listening on" address=(\S+)', log.read_text()))
             self.url = "http://" + address[1]
@@ -56,5 +58,6 @@ class Prometheus:
     def query(self, expression):
         """An instant query's list of {"metric": labels, "value": [time, text]}."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{self.url}/api/v1/query?" + urllib.parse.urlencode({"query": expression})) as answer:
+        with opener.open(f"{self.url}/api/v1/query?" +
+                         urllib.parse.urlencode({"query": expression})) as answer:
             return json.load(answer)["data"]["result"]
