@@ -9,9 +9,9 @@ extern const struct api_endpoint api_get_healthz NM_WEAK, api_get_node NM_WEAK, 
     api_delete_schedule NM_WEAK, api_get_cron NM_WEAK, api_get_holds NM_WEAK, api_get_hold NM_WEAK,
     api_put_hold NM_WEAK, api_delete_hold NM_WEAK, api_get_baselines NM_WEAK, api_post_baseline NM_WEAK,
     api_get_baseline NM_WEAK, api_put_baseline NM_WEAK, api_delete_baseline NM_WEAK, api_get_health NM_WEAK,
-    api_post_acknowledge NM_WEAK, api_get_events NM_WEAK, api_get_export NM_WEAK, api_post_import NM_WEAK,
-    api_get_backup NM_WEAK, api_get_metrics NM_WEAK, api_get_openapi NM_WEAK, api_get_dashboard NM_WEAK,
-    api_get_asset NM_WEAK;
+    api_get_health_baseline NM_WEAK, api_post_acknowledge NM_WEAK, api_get_events NM_WEAK,
+    api_get_export NM_WEAK, api_post_import NM_WEAK, api_get_backup NM_WEAK, api_get_metrics NM_WEAK,
+    api_get_openapi NM_WEAK, api_get_dashboard NM_WEAK, api_get_asset NM_WEAK;
 
 /* The first that matches wins, so a fixed path stands before a pattern that covers it. */
 static const struct {
@@ -53,6 +53,7 @@ static const struct {
     {"PUT", "/v1/baselines/{name}", &api_put_baseline},
     {"DELETE", "/v1/baselines/{name}", &api_delete_baseline},
     {"GET", "/v1/health", &api_get_health},
+    {"GET", "/v1/health/baseline", &api_get_health_baseline},
     {"POST", "/v1/health/acknowledge", &api_post_acknowledge},
     {"GET", "/v1/events", &api_get_events},
     {"GET", "/v1/export", &api_get_export},

@@ -27,7 +27,7 @@ static const struct nm_suite suites[] = {
     {.name = "burn",
      .summary = "Sustained load with checking, for `seconds`, over most of the free memory",
      .benchmarks = (const char *const[]){"verify", NULL},
-     .params = "{\"seconds\": 300, \"memory_fraction\": 0.8}"},
+     .params = "{\"seconds\": 300, \"memory_fraction\": 0.8, \"cap_memory\": false}"},
 };
 
 static const struct nm_param common_params[] = {

@@ -126,7 +126,8 @@ static void mark_excluded(const json_t *settings, json_t *devices)
     }
 }
 
-/* Why a probe would be pointless, or NULL. */
+/* Why a probe would be pointless, or NULL. One that the runtime did not list is probed for the better reason.
+ */
 static json_t *reason_not_to_probe(struct daemon *daemon, const json_t *device, const json_t *by_backend)
 {
     const char *backend = nm_json_str_or(device, "backend", "its vendor's");
@@ -135,8 +136,8 @@ static json_t *reason_not_to_probe(struct daemon *daemon, const json_t *device, 
         return json_string("the setting gpu.exclude names it");
     if (!listing)
         return nm_json_textf("the backend %s is not in the setting gpu.backends", backend);
-    if (!nm_json_is(listing, "type", "devices"))
-        return nm_json_text(nm_json_str_or(listing, "message", "its driver gave no list of devices"));
+    if (nm_json_is(listing, "type", "hung"))
+        return nm_json_textf("its driver does not answer: %s", nm_json_str_or(listing, "message", ""));
     if (children_fence(daemon->children, nm_json_str(device, "id")))
         return json_string("a worker was stuck on it at the last probe");
     return NULL;
