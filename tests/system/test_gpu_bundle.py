@@ -10,12 +10,13 @@ from emulated import switches
 from harness import BUILD, SOURCE
 
 SCRIPT = SOURCE / "bench/gpu/check-gpu"
-C_LIBRARY = ("linux-vdso", "ld-linux", "libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so", "libresolv.so")
+C_LIBRARY = ("linux-vdso", "ld-linux", "libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so",
+             "libresolv.so")
 
 
 def check_gpu(script, *arguments, **values):
-    return subprocess.run([script, *map(str, arguments)], capture_output=True, text=True, timeout=600, cwd="/",
-                          env={**os.environ, **switches(**values)})
+    return subprocess.run([script, *map(str, arguments)], capture_output=True, text=True, timeout=600,
+                          cwd="/", env={**os.environ, **switches(**values)})
 
 
 def failures(done):
@@ -27,8 +28,8 @@ def bundle(tmp_path_factory):
     if not shutil.which("patchelf"):
         pytest.skip("patchelf is not installed")
     # The build is done, and under `make check` another make is at work: -o keeps this one from building.
-    made = subprocess.run(["make", "-s", "-C", BUILD, "-o", "all", "-o", "Makefile", "bundle"], capture_output=True, text=True,
-                          env={**os.environ, "MAKEFLAGS": ""})
+    made = subprocess.run(["make", "-s", "-C", BUILD, "-o", "all", "-o", "Makefile", "bundle"],
+                          capture_output=True, text=True, env={**os.environ, "MAKEFLAGS": ""})
     assert made.returncode == 0, made.stderr
     tarball = BUILD / made.stdout.splitlines()[-1].split(":")[0]
     assert tarball.stat().st_size < 40 << 20
@@ -55,9 +56,10 @@ def test_the_bundle_takes_only_the_c_library_from_the_node(bundle):
              *bundle.glob("libexec/nodemark/nodemark-cuda.so")]
     for file in files:
         needs = subprocess.run(["ldd", file], capture_output=True, text=True, check=True).stdout.splitlines()
-        assert [line for line in needs if str(bundle) not in line and not any(c in line for c in C_LIBRARY)] == []
-    assert not [file for file in (bundle / "lib").iterdir() if any(x in file.name for x in ("cuda", "cublas", "hip"))]
-    assert {file.name for file in BUILD.glob("nodemark-[ch]*.so")} == {file.name for file in bundle.glob("*/*/nodemark-*.so")}
+        assert [line for line in needs if not any(part in line for part in (str(bundle), *C_LIBRARY))] == []
+    assert not [*bundle.glob("lib/libcuda*"), *bundle.glob("lib/libcublas*"), *bundle.glob("lib/libamd*")]
+    plugins = {file.name for file in BUILD.glob("nodemark-*.so")} - {"nodemark-emulator.so"}
+    assert plugins == {file.name for file in bundle.glob("libexec/nodemark/nodemark-*.so")}
 
 
 def test_check_gpu_passes_the_healthy_gpu_and_fails_the_others(checked):
@@ -79,7 +81,8 @@ def as_if_real(results, folder, copy=0.99, triad=0.99, peak_f64=0.96, peak_f32=0
     documents["devices"]["devices"] = [{**gpu, "emulated": False}]
 
     def result(run, benchmark):
-        return next(r for r in documents[run]["results"] if (r["device"], r["benchmark"]) == (gpu["id"], benchmark))
+        return next(r for r in documents[run]["results"]
+                    if (r["device"], r["benchmark"]) == (gpu["id"], benchmark))
 
     runtime = result("copy-1", "primitives")
     runtime_rate = 2 * 8 * runtime["params"]["n"] / min(runtime["metrics"]["deep_copy"]["samples"])
@@ -119,9 +122,13 @@ def test_no_gpu_is_no_pass():
     assert (done.returncode, done.stdout.splitlines()[-1]) == (3, "no GPU could be measured")
 
 
-@pytest.mark.parametrize("arguments, cause", [(["--output"], "usage"), (["--effort", "low"], "quick or standard"),
-                                              (["--judge", "/"], "no results"), ([], "give --programs"),
-                                              (["--programs", BUILD, "--output", BUILD], "not empty")])
+@pytest.mark.parametrize("arguments, cause", [
+    (["--output"], "usage"),
+    (["--effort", "low"], "quick or standard"),
+    (["--judge", "/"], "no results"),
+    ([], "give --programs"),
+    (["--programs", BUILD, "--output", BUILD], "not empty"),
+])
 def test_bad_usage_names_the_cause(arguments, cause):
     done = check_gpu(SCRIPT, *arguments)
     assert done.returncode == 2 and cause in done.stderr

@@ -13,7 +13,7 @@ SAXPY = {"benchmark": "saxpy", "params": {"effort": "quick", "n": 65536}}
 
 
 def gpus(daemon):
-    return {each["id"]: each for each in daemon.get("/v1/devices")["devices"] if each["id"].startswith("gpu-00ee")}
+    return {each["id"]: each for each in daemon.get("/v1/devices")["devices"] if "gpu-00ee" in each["id"]}
 
 
 def statuses(run):
@@ -33,16 +33,17 @@ def test_a_real_plugin_loads_and_finds_no_device(backend, node, reason):
     plugin = BUILD / f"nodemark-{backend}.so"
     if not plugin.exists():
         pytest.skip(f"this build has no {backend} plugin")
-    symbols = subprocess.run(["nm", "-D", "--defined-only", plugin], capture_output=True, text=True, check=True)
+    symbols = subprocess.run(["nm", "-D", "--defined-only", plugin], capture_output=True, text=True)
     assert symbols.stdout.split()[2::3] == ["nm_backend_entry"]
     if os.path.exists(node):
         pytest.skip("this machine has the driver")
-    for answer in worker({"op": "list", "backend": backend}, {"op": "probe", "device": {**device(), "backend": backend}}):
+    probe = {"op": "probe", "device": {**device(), "backend": backend}}
+    for answer in worker({"op": "list", "backend": backend}, probe):
         assert answer["type"] == "error" and reason in answer["message"]
 
 
 def test_the_daemon_links_no_gpu_library():
-    needs = subprocess.run(["ldd", BUILD / "nodemarkd", BUILD / "nodemark-worker"], capture_output=True, text=True)
+    needs = subprocess.run(["ldd", "./nodemarkd", "./nodemark-worker"], cwd=BUILD, capture_output=True, text=True)
     assert "libjansson" in needs.stdout
     assert not any(name in needs.stdout for name in ("libcuda", "libnvidia", "libamdhip", "libcublas"))
 
@@ -60,8 +61,8 @@ def test_a_probe_tells_what_the_gpu_is(start):
 
 def test_theoretical_peaks_follow_from_the_architecture():
     found = ask("probe", 0, switches(architecture="sm_90", sms=10))["device"]
-    assert found["theoretical"] == {"peak_f64": 10 * 64 * 2e9, "peak_f32": 10 * 128 * 2e9, "peak_f16": 10 * 256 * 2e9,
-                                    "bandwidth_dram": 4096 / 8 * 2e9}
+    assert found["theoretical"] == {"peak_f64": 10 * 64 * 2e9, "peak_f32": 10 * 128 * 2e9,
+                                    "peak_f16": 10 * 256 * 2e9, "bandwidth_dram": 4096 / 8 * 2e9}
     assert ask("probe", 0, switches(architecture="sm_990"))["device"]["theoretical"] == {}
 
 
@@ -81,7 +82,7 @@ def test_neighbours_finish_beside_gpus_that_fail_hang_and_corrupt(start):
 
 def test_gpus_are_measured_side_by_side(start):
     daemon = start_emulated(start, devices=3, hang=0)
-    run = daemon.call("POST", "/v1/runs", {**SAXPY, "devices": [gpu_id(i) for i in range(3)], "timeout_seconds": 600})
+    run = daemon.call("POST", "/v1/runs", {**SAXPY, "devices": list(gpus(daemon)), "timeout_seconds": 600})
     path = f"/v1/runs/{run['id']}"
     until(lambda: statuses(daemon.get(path)) == ["ok", "ok"], what="the end of the healthy two")
     assert daemon.get(path)["state"] == "running"
@@ -143,8 +144,8 @@ def amdgpu(tmp_path):
         "module/amdgpu/version": "6.8.5", f"{kfd}/proc/41/vram_700": "4096", f"{kfd}/proc/42/vram_700": "0",
         f"{kfd}/proc/42/vram_701": "4096", f"{kfd}/proc/43/queues/0/gpuid": "700",
     }
-    for node, (kfd_id, location, target) in enumerate([(0, 0, 0), (700, 0, 0), (701, 0x100, 80003), (702, 0x200, 0),
-                                                       (703, 0x201, 0)]):
+    nodes = [(0, 0, 0), (700, 0, 0), (701, 0x100, 80003), (702, 0x200, 0), (703, 0x201, 0)]
+    for node, (kfd_id, location, target) in enumerate(nodes):
         files[f"{kfd}/topology/nodes/{node}/gpu_id"] = kfd_id
         files[f"{kfd}/topology/nodes/{node}/properties"] = \
             f"gfx_target_version {target}\nlocation_id {location}\ndomain {0xee}"

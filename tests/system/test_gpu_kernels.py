@@ -10,7 +10,7 @@ QUICK = {"effort": "quick"}
 SMALL_ERT = {**QUICK, "flops": [1, 2], "max_bytes": "1MiB", "min_bytes": "16KiB", "growth": 8}
 
 # Packs hold 2 or 4 elements, warps 32 or 64 packs, blocks 256, and tiles 1024.
-LENGTHS = sorted({max(edge + step, 1) for edge in (2, 4, 128, 256, 512, 1024, 2048, 4096) for step in (-1, 0, 1)})
+LENGTHS = sorted({edge + step for edge in (2, 4, 128, 256, 512, 1024, 2048, 4096) for step in (-1, 0, 1)})
 
 
 def measure(daemon, benchmark, **params):
@@ -41,9 +41,10 @@ def test_awkward_lengths_are_measured_and_stored(start, warp):
         result = measure(daemon, "saxpy", n=n, dtype="f32" if warp == 32 else "f64")
         assert (result["params"]["n"], result["details"]["y"]) == (n, 4)
     for n in (1, 2049):
-        assert set(measure(daemon, "stream", array_bytes=8 * n)["metrics"]) == {"copy", "scale", "add", "triad", "dot"}
-    sweep = measure(daemon, "ert", flops=[3], dtypes=["f16"], min_bytes=2, max_bytes=18, growth=1)["tables"]["sweep"]
-    assert [row[2] for row in sweep["rows"]] == list(range(2, 20, 2))
+        result = measure(daemon, "stream", array_bytes=8 * n)
+        assert set(result["metrics"]) == {"copy", "scale", "add", "triad", "dot"}
+    result = measure(daemon, "ert", flops=[3], dtypes=["f16"], min_bytes=2, max_bytes=18, growth=1)
+    assert [row[2] for row in result["tables"]["sweep"]["rows"]] == list(range(2, 20, 2))
 
 
 def test_length_zero_and_more_than_the_gpu_has_are_refused(start):
@@ -84,9 +85,8 @@ def test_figures_are_held_against_the_chip():
     assert ert["details"]["ceilings"]["peak_f64"]["limit"] == pytest.approx(2 * 32 * 2 * clock)
 
 
-@pytest.mark.parametrize("fault", [{"corrupt": "0:2"}, {"stuck_bit": "0:4000"}], ids=lambda fault: [*fault][0])
+@pytest.mark.parametrize("fault", [{"corrupt": "0:2"}, {"stuck_bit": "0:4000"}], ids=["sm", "memory"])
 def test_a_wrong_output_gets_no_figure(fault):
-    for benchmark, params in (("stream", {**QUICK, "array_bytes": "256KiB"}), ("saxpy", {**QUICK, "n": 65536}),
-                              ("ert", SMALL_ERT)):
-        result, = run_emulated(benchmark, params, **fault)
+    for benchmark, params in {"stream": {"array_bytes": 65536}, "saxpy": {"n": 65536}, "ert": SMALL_ERT}.items():
+        result, = run_emulated(benchmark, {**QUICK, **params}, **fault)
         assert (result["status"], result["metrics"]) == ("failed", {}), benchmark
