@@ -65,8 +65,8 @@ template <class T> static __global__ void fill_kernel(void *data, uint64_t count
 {
     T value;
     narrow(values.at[gpu_thread_index() % NM_PATTERN_PERIOD], &value);
-    GPU_FOR(i, count)
-    ((T *)data)[i] = value;
+    GPU_FOR (i, count)
+        ((T *)data)[i] = value;
 }
 
 struct tally {
@@ -81,8 +81,7 @@ static __global__ void check_kernel(const void *data, uint64_t count, period val
     narrow(values.at[gpu_thread_index() % NM_PATTERN_PERIOD], &value);
     const double expected = widen(value);
     tally own = {0, 0};
-    GPU_FOR(i, count)
-    {
+    GPU_FOR (i, count) {
         const double found = widen(((const T *)data)[i]);
         if (found != expected && !(fabs(found - expected) <= tolerance) && own.count++ == 0)
             own.first = i;

@@ -122,8 +122,7 @@ static double element(const void *matrix, enum nm_tensor tensor, uint64_t i)
 
 static void multiply(struct nm_gemm_call call)
 {
-    GPU_FOR(i, call.n * call.n)
-    {
+    GPU_FOR (i, call.n * call.n) {
         double sum = 0;
         for (uint64_t k = 0; k < call.n; k++)
             sum += element(call.a, call.tensor, k * call.n + i % call.n) *

@@ -43,9 +43,9 @@ def test_a_real_plugin_loads_and_finds_no_device(backend, node, reason):
 
 
 def test_the_daemon_links_no_gpu_library():
-    needs = subprocess.run(["ldd", "./nodemarkd", "./nodemark-worker"], cwd=BUILD, capture_output=True, text=True)
-    assert "libjansson" in needs.stdout
-    assert not any(name in needs.stdout for name in ("libcuda", "libnvidia", "libamdhip", "libcublas"))
+    needs = subprocess.check_output(["ldd", BUILD / "nodemarkd", BUILD / "nodemark-worker"], text=True)
+    assert "libjansson" in needs
+    assert not any(name in needs for name in ("libcuda", "libnvidia", "libamdhip", "libcublas"))
 
 
 def test_a_probe_tells_what_the_gpu_is(start):

@@ -87,6 +87,7 @@ def test_figures_are_held_against_the_chip():
 
 @pytest.mark.parametrize("fault", [{"corrupt": "0:2"}, {"stuck_bit": "0:4000"}], ids=["sm", "memory"])
 def test_a_wrong_output_gets_no_figure(fault):
-    for benchmark, params in {"stream": {"array_bytes": 65536}, "saxpy": {"n": 65536}, "ert": SMALL_ERT}.items():
+    requests = {"stream": {"array_bytes": "256KiB"}, "saxpy": {"n": 65536}, "ert": SMALL_ERT}
+    for benchmark, params in requests.items():
         result, = run_emulated(benchmark, {**QUICK, **params}, **fault)
         assert (result["status"], result["metrics"]) == ("failed", {}), benchmark
