@@ -62,7 +62,7 @@ static void aim(CURL *curl, const char *url)
 #else
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* ".." is a name like any other */
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* a name of ".." must not lead to another route */
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "nodemark/" PACKAGE_VERSION);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     if (is_this_machine(url))

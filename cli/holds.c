@@ -6,7 +6,7 @@
 
 static json_t *ask(struct cli *cli, const char *method, const json_t *body, struct nm_error *err)
 {
-    if (nm_text_check_name("a hold's name", cli->arguments[0], err))
+    if (nm_text_check_name("hold", cli->arguments[0], err))
         return NULL;
     struct nm_buf path = {0};
     cli_path(&path, "/v1/holds/*", cli->arguments[0]);

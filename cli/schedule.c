@@ -31,7 +31,7 @@ static void render(struct nm_buf *out, const json_t *document)
 
 static json_t *ask(struct cli *cli, const char *method, const json_t *body, struct nm_error *err)
 {
-    if (nm_text_check_name("a schedule's name", cli->arguments[1], err))
+    if (nm_text_check_name("schedule", cli->arguments[1], err))
         return NULL;
     struct nm_buf path = {0};
     cli_path(&path, "/v1/schedules/*", cli->arguments[1]);

@@ -71,7 +71,7 @@ def test_bad_usage_names_its_cause_and_changes_nothing(daemon):
         (["devices", "cpu"], "too many arguments"),
         (["results", "--since", "yesterday"], "since"),
         (["results", "--csv", "--json"], "either"),
-        (["hold", "a/b"], "name"),
+        (["hold", "a/b"], "a hold name has"),
         (["hold", "a", "--ttl", "-5"], "--ttl"),
         (["release", "nobody"], "nobody"),
         (["schedule", "set", "a", "0", "2", "*", "*", "*", "quick"], "quotes"),
@@ -165,8 +165,8 @@ def test_a_pipe_gets_no_bar_and_sigterm_cancels(daemon):
     assert daemon.get("/v1/runs/1")["state"] == "cancelled"
 
 
-@pytest.mark.parametrize("name", ["job 7?ttl=1#é%41", ".."])
-def test_a_hold_of_any_name_keeps_runs_out(daemon, name):
+def test_a_hold_of_any_name_keeps_runs_out(daemon):
+    name = "job 7?ttl=1#é%41"
     assert name in succeeds(daemon.cli("hold", name, "--ttl", "1h"))
     assert [hold["name"] for hold in document(daemon, "holds")["holds"]] == [name]
     assert daemon.get("/v1/holds")["holds"][0]["expires_at"] in succeeds(daemon.cli("holds"))
