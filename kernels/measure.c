@@ -28,7 +28,7 @@ struct nm_sampling nm_sampling_for(const struct nm_job *job)
                              .budget_seconds = 0.03,
                              .settled = 0.01},
         [NM_EFFORT_STANDARD] = {.sample_seconds = 4e-3,
-                                .min_samples = 7,
+                                .min_samples = 12,
                                 .max_samples = 40,
                                 .budget_seconds = 0.2,
                                 .settled = 0.003},

@@ -27,6 +27,8 @@ worker_sources += \
 	kernels/topology.c kernels/topology.h \
 	kernels/worker.c kernels/worker.h
 
+unit_sources += tests/unit/kernel_plans.c
+
 # Each file of isa_sources is compiled once for each instruction set; see kernels/cpu/isa.h.
 isa_sources = kernels/cpu/isa.h kernels/cpu/loops.c kernels/cpu/loops.h kernels/cpu/loops_typed.h
 isa_cflags = $(AM_CFLAGS) $(OPENMP_CFLAGS) -O3 -ffp-contract=fast

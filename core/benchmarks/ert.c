@@ -27,7 +27,7 @@ uint64_t nm_ert_ceiling_bytes(const struct nm_plan *plan, int level)
     bool bypassed = level == 2 && nm_device_is_gpu(plan->device);
     uint64_t size = nm_plan_cache_bytes(plan, level);
     uint64_t inner = level == 1 || bypassed ? 0 : nm_plan_cache_bytes(plan, level - 1);
-    if (!size)
+    if (!size || size < inner)
         return 0;
     uint64_t least = 2 * inner, most = size / 4 * 3, best = bypassed ? size / 4 : size / 2;
     if (inner && best >= least)

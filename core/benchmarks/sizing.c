@@ -25,7 +25,10 @@ uint64_t nm_plan_cache_bytes(const struct nm_plan *plan, int level)
 
 uint64_t nm_plan_memory_rule(const struct nm_plan *plan)
 {
-    uint64_t cache = nm_plan_cache_bytes(plan, nm_device_last_cache_level(plan->device));
+    /* The last level is the largest, except on CPUs whose cores' own caches add up to more. */
+    uint64_t cache = 0;
+    for (int level = nm_device_last_cache_level(plan->device); level > 0; level--)
+        cache = NM_MAX(cache, nm_plan_cache_bytes(plan, level));
     return CACHE_MULTIPLE * (cache ? cache : ASSUMED_CACHE);
 }
 

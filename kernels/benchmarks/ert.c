@@ -13,6 +13,10 @@
 #define BLOCK_BYTES 1536
 /* Clocks move between two measurements; further than this above the limit, a figure is suspect. */
 #define LIMIT_SLACK 1.1
+#define PEAK_VISITS 3
+/* Flops an element, for a peak. A CPU loses some 20 cycles between two blocks; a GPU hides that. */
+#define CPU_PEAK_FLOPS 2048
+#define GPU_PEAK_FLOPS 512
 
 static const char *const mix_names[] = {
     [NM_ERT_UPDATE] = "update", [NM_ERT_READ] = "read", [NM_ERT_TRIAD] = "triad"};
@@ -97,48 +101,77 @@ static int measure_ceiling(struct nm_job *job, int level, struct nm_error *err)
     return 0;
 }
 
-/* A peak: the longest chain, between two measurements of the clock. */
+/* A peak. It is sampled in several visits spread over the run, each between two measurements of the clock, so
+ * that one slow moment does not set it. */
 
-static double measure_limit(struct nm_job *job, enum nm_scalar type)
-{
-    double hertz = 0,
-           limit = job->backend->ert->limit ? job->backend->ert->limit(job->queue, type, &hertz) : 0;
-    if (hertz > nm_json_num(job->details, "clock_hz"))
-        json_object_set_new(job->details, "clock_hz", nm_json_real(hertz));
-    return limit;
-}
-
-static int measure_peak(struct nm_job *job, const char *dtype, struct nm_error *err)
-{
-    const json_t *flops = json_object_get(job->plan.params, "flops");
-    enum nm_scalar type = nm_scalar_named(dtype);
-    uint64_t bytes = nm_ert_peak_bytes(&job->plan);
+struct peak {
+    const char *dtype;
+    double limit; /* what the highest clock that was measured allows */
     struct ert_probe probe;
     struct nm_samples samples;
-    char metric[32];
-    if (ert_probe_open(&probe, job, NM_ERT_UPDATE, type, whole_blocks(job, bytes, type), level_of(job, bytes),
-                       err) < 0)
-        return -1;
-    probe.call.flops = (uint32_t)json_integer_value(json_array_get(flops, json_array_size(flops) - 1));
-    double before = measure_limit(job, type);
-    if (ert_probe_measure(&probe, nm_sampling_for(job), 0, &samples, err) < 0)
-        return -1;
-    double limit = fmax(before, measure_limit(job, type));
-    snprintf(metric, sizeof metric, "peak_%s", dtype);
-    double peak = nm_job_rate(job, metric, (double)probe.call.count * probe.call.flops, &samples);
-    nm_job_fraction(job, metric, metric);
-    json_t *record = json_pack("{s:I, s:i}", "working_set_bytes", (json_int_t)ert_probe_working_set(&probe),
-                               "flops_per_element", (int)probe.call.flops);
-    limit = limit > 0 ? limit : nm_json_num(json_object_get(job->device, "theoretical"), metric);
-    if (limit > 0)
-        json_object_update_new(
-            record, json_pack("{s:f, s:b}", "limit", limit, "above_limit", peak > LIMIT_SLACK * limit));
-    nm_job_detail(job, "ceilings", metric, record);
-    return ert_probe_close(&probe, err);
+};
+
+static void measure_limit(struct nm_job *job, struct peak *peak)
+{
+    double hertz = 0;
+    if (job->backend->ert->limit)
+        peak->limit = fmax(peak->limit, job->backend->ert->limit(job->queue, peak->probe.call.type, &hertz));
+    if (hertz > nm_json_num(job->details, "clock_hz"))
+        json_object_set_new(job->details, "clock_hz", nm_json_real(hertz));
 }
 
-/* A tensor peak. The order is a multiple of the pattern's period, so each row of a is constant, and with b
- * all ones c is the same pattern times the order. */
+static int visit_peak(struct nm_job *job, struct peak *peak, struct nm_error *err)
+{
+    enum nm_scalar type = nm_scalar_named(peak->dtype);
+    uint64_t bytes = nm_ert_peak_bytes(&job->plan);
+    struct nm_sampling sampling = nm_sampling_for(job);
+    struct nm_samples visit;
+    sampling.min_samples = NM_MAX(sampling.min_samples / PEAK_VISITS, 2);
+    sampling.max_samples /= PEAK_VISITS;
+    sampling.repeats = peak->samples.repeats;
+    if (ert_probe_open(&peak->probe, job, NM_ERT_UPDATE, type, whole_blocks(job, bytes, type),
+                       level_of(job, bytes), err) < 0)
+        return -1;
+    peak->probe.call.flops = nm_device_is_gpu(job->device) ? GPU_PEAK_FLOPS : CPU_PEAK_FLOPS;
+    measure_limit(job, peak);
+    if (ert_probe_measure(&peak->probe, sampling, 0, &visit, err) < 0)
+        return -1;
+    measure_limit(job, peak);
+    peak->samples.repeats = visit.repeats;
+    for (size_t i = 0; i < visit.count && peak->samples.count < NM_MAX_SAMPLES; i++)
+        peak->samples.seconds[peak->samples.count++] = visit.seconds[i];
+    return ert_probe_close(&peak->probe, err);
+}
+
+static int visit_peaks(struct nm_job *job, struct peak *peaks, size_t count, struct nm_error *err)
+{
+    for (size_t i = 0; i < count && nm_job_ok(job); i++)
+        if (visit_peak(job, &peaks[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static void report_peak(struct nm_job *job, const struct peak *peak)
+{
+    const struct nm_ert_call *call = &peak->probe.call;
+    char metric[32];
+    snprintf(metric, sizeof metric, "peak_%s", peak->dtype);
+    double value = nm_job_rate(job, metric, (double)call->count * call->flops, &peak->samples);
+    double limit =
+        peak->limit > 0 ? peak->limit : nm_json_num(json_object_get(job->device, "theoretical"), metric);
+    json_t *record =
+        json_pack("{s:I, s:i}", "working_set_bytes", (json_int_t)ert_probe_working_set(&peak->probe),
+                  "flops_per_element", (int)call->flops);
+    if (limit > 0)
+        json_object_update_new(
+            record, json_pack("{s:f, s:b}", "limit", limit, "above_limit", value > LIMIT_SLACK * limit));
+    nm_job_detail(job, "ceilings", metric, record);
+    nm_job_fraction(job, metric, metric);
+}
+
+/* A tensor peak. The order is a multiple of the pattern's period, so every column of a and b runs 1 to 7
+ * again and again, and every element of c is the order times the mean of their squares. */
+#define MEAN_SQUARE 20
 
 static const struct tensor {
     const char *metric, *dtype;
@@ -188,7 +221,7 @@ static int measure_tensor(struct nm_job *job, const struct tensor *tensor, struc
     if (nm_job_arrays(job, tensor->in, n * n, in, 2, err) < 0 ||
         nm_job_arrays(job, tensor->out, n * n, &out, 1, err) < 0 ||
         nm_job_fill(job, &in[0], (struct nm_pattern){1, 1}, err) < 0 ||
-        nm_job_fill(job, &in[1], (struct nm_pattern){1, 0}, err) < 0 ||
+        nm_job_fill(job, &in[1], (struct nm_pattern){1, 1}, err) < 0 ||
         nm_job_fill(job, &out, (struct nm_pattern){0, 0}, err) < 0)
         return -1;
     struct product product = {job, {tensor->id, n, in[0].data, in[1].data, out.data}};
@@ -197,7 +230,7 @@ static int measure_tensor(struct nm_job *job, const struct tensor *tensor, struc
     struct nm_samples samples;
     double order = (double)n;
     if (nm_measure(job, &work, &sampling, &samples, err) < 0 ||
-        nm_job_expect(job, tensor->metric, &out, (struct nm_pattern){order, order}, 0, err) < 0)
+        nm_job_expect(job, tensor->metric, &out, (struct nm_pattern){MEAN_SQUARE * order, 0}, 0, err) < 0)
         return -1;
     nm_job_rate(job, tensor->metric, 2 * order * order * order, &samples);
     nm_job_fraction(job, tensor->metric, tensor->metric);
@@ -255,45 +288,59 @@ static int sweep_working_set(struct sweep *sweep, uint64_t count, struct nm_erro
     return ert_probe_close(&probe, err);
 }
 
-/* Reports progress from `from` over `span`. */
-static int measure_type(struct sweep *sweep, double from, double span, struct nm_error *err)
+/* The second half of the progress is shared among the types. */
+static int sweep_type(struct sweep *sweep, size_t index, size_t types, struct nm_error *err)
 {
     struct nm_job *job = sweep->job;
-    enum nm_scalar type = nm_scalar_named(sweep->dtype);
-    uint64_t scalar = nm_scalar_bytes(type);
-    if (!nm_job_ok(job) || !job->backend->ert->supports(job->queue, type))
-        return 0;
-    if (measure_peak(job, sweep->dtype, err) < 0)
-        return -1;
+    uint64_t scalar = nm_scalar_bytes(nm_scalar_named(sweep->dtype));
     for (uint64_t count = 0; nm_job_ok(job) && (count = nm_ert_next_count(&job->plan, scalar, count));) {
         if (sweep_working_set(sweep, count, err) < 0)
             return -1;
-        nm_job_progress(
-            job, from + span * cbrt((double)(count * scalar) / nm_json_num(job->plan.params, "max_bytes")));
+        double done = cbrt((double)(count * scalar) / nm_json_num(job->plan.params, "max_bytes"));
+        nm_job_progress(job, 0.5 + 0.5 * ((double)index + done) / (double)types);
+    }
+    return 0;
+}
+
+static int sweep_types(struct nm_job *job, const struct peak *peaks, size_t count, struct nm_error *err)
+{
+    static const char *const columns[] = {"dtype",       "flops_per_element", "working_set_bytes", "trials",
+                                          "total_bytes", "total_flops",       "seconds",           NULL};
+    json_t *rows = nm_job_table(job, "sweep", columns);
+    for (size_t i = 0; i < count; i++)
+        if (sweep_type(&(struct sweep){.job = job, .dtype = peaks[i].dtype, .rows = rows}, i, count, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int measure_ceilings(struct nm_job *job, struct nm_error *err)
+{
+    for (int level = 0; level <= NM_ERT_CACHE_LEVELS; level++) {
+        if (measure_ceiling(job, level, err) < 0)
+            return -1;
+        nm_job_progress(job, 0.2 + 0.1 * level);
     }
     return 0;
 }
 
 int nm_run_ert(struct nm_job *job, struct nm_error *err)
 {
-    static const char *const columns[] = {"dtype",       "flops_per_element", "working_set_bytes", "trials",
-                                          "total_bytes", "total_flops",       "seconds",           NULL};
-    json_t *rows = nm_job_table(job, "sweep", columns), *dtypes = json_object_get(job->plan.params, "dtypes"),
-           *dtype;
-    for (int level = 0; level <= NM_ERT_CACHE_LEVELS; level++) {
-        if (measure_ceiling(job, level, err) < 0)
-            return -1;
-        nm_job_progress(job, 0.2 + 0.1 * level);
-    }
-    size_t i;
-    double span = 0.5 / (double)json_array_size(dtypes);
-    json_array_foreach (dtypes, i, dtype) {
-        struct sweep sweep = {.job = job, .dtype = json_string_value(dtype), .rows = rows};
-        if (measure_type(&sweep, 0.5 + span * (double)i, span, err) < 0)
-            return -1;
-    }
+    struct peak peaks[NM_SCALAR_F16 + 1];
+    size_t count = 0, i;
+    json_t *dtype;
+    json_array_foreach (json_object_get(job->plan.params, "dtypes"), i, dtype)
+        if (job->backend->ert->supports(job->queue, nm_scalar_named(json_string_value(dtype))))
+            peaks[count++] = (struct peak){.dtype = json_string_value(dtype)};
+    if (!count)
+        return nm_job_skipped(job, "the device does no arithmetic in these dtypes");
+    if (visit_peaks(job, peaks, count, err) < 0 || measure_ceilings(job, err) < 0 ||
+        visit_peaks(job, peaks, count, err) < 0 || sweep_types(job, peaks, count, err) < 0 ||
+        visit_peaks(job, peaks, count, err) < 0)
+        return -1;
+    for (i = 0; i < count && nm_job_ok(job); i++)
+        report_peak(job, &peaks[i]);
     for (i = 0; i < NM_COUNT(tensors); i++)
         if (measure_tensor(job, &tensors[i], err) < 0)
             return -1;
-    return json_array_size(rows) ? 0 : nm_job_skipped(job, "the device does no arithmetic in these dtypes");
+    return 0;
 }

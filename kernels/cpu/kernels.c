@@ -215,7 +215,7 @@ static int ert_read_result(struct nm_queue *queue, uint32_t *sum, struct nm_erro
  */
 static double own_clock(void)
 {
-    enum { WINDOWS = 8, ROUNDS = 16384, UNROLL = 64 };
+    enum { WINDOWS = 4, ROUNDS = 32768, UNROLL = 64 };
     uint64_t sum = 0, addend = 1;
     double best = INFINITY;
     __asm__ volatile("" : "+r"(addend));

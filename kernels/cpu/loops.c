@@ -3,10 +3,10 @@
 #include "kernels/cpu/loops.h"
 
 #if defined(NM_ISA_IS_PORTABLE) || !(defined(__x86_64__) || defined(__aarch64__))
-#ifndef VECTOR_BYTES
+#ifndef VECTOR_BYTES /* a test gives these loops the shape of wider ones */
 #define VECTOR_BYTES 16
-#endif
 #define CHAINS 12
+#endif
 #define FLOPS_PER_CYCLE 0
 #define HAS_STREAMING false
 #define STREAM_PAIR(to, a, b) ((to)[0] = (a), (to)[1] = (b))

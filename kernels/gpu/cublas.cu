@@ -89,7 +89,7 @@ int gpu_platform_gemm(struct nm_queue *queue, const struct nm_gemm_call *call, s
         return nm_fail(err, NM_EUNAVAILABLE, "cuBLAS cannot multiply these matrices");
     gpu_event event(queue, NM_EVENT_FOR, "gemm");
     const int status =
-        cublas.gemm(queue->own.matrix_library, OP_N, OP_N, n, n, n, way.one, call->a, way.input, n, call->b,
+        cublas.gemm(queue->own.matrix_library, OP_T, OP_N, n, n, n, way.one, call->a, way.input, n, call->b,
                     way.input, n, way.zero, call->c, way.output, n, way.compute, ALGORITHM_DEFAULT);
     return status ? nm_fail(err, NM_EINTERNAL, "cublasGemmEx failed with status %d", status) : 0;
 }

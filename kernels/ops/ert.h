@@ -31,7 +31,8 @@ struct nm_ert_call {
 
 enum nm_tensor { NM_TENSOR_F64, NM_TENSOR_TF32, NM_TENSOR_F16, NM_TENSOR_BF16 };
 
-/* c = a × b, each n by n in column-major order. a and b are f64, f32, f16 or bf16; c is f64 or else f32. */
+/* c = transpose(a) × b, the layout in which matrix units are fastest; each is n by n in column-major order.
+ * a and b are f64, f32, f16 or bf16; c is f64 or else f32. */
 struct nm_gemm_call {
     enum nm_tensor tensor;
     uint64_t n;

@@ -125,7 +125,7 @@ static void multiply(struct nm_gemm_call call)
     GPU_FOR (i, call.n * call.n) {
         double sum = 0;
         for (uint64_t k = 0; k < call.n; k++)
-            sum += element(call.a, call.tensor, k * call.n + i % call.n) *
+            sum += element(call.a, call.tensor, i % call.n * call.n + k) *
                    element(call.b, call.tensor, i / call.n * call.n + k);
         if (call.tensor == NM_TENSOR_F64)
             static_cast<double *>(call.c)[i] = gpu_computed(sum);
