@@ -8,6 +8,8 @@
 #include <math.h>
 
 #define MAX_REPEATS ((uint64_t)1 << 30)
+#define PACE_CHANGE 16
+#define PATIENCE 5         /* after so many budgets, three samples do for min_samples */
 #define LEAST_SECONDS 1e-9 /* a clock may not tick during a short window */
 
 /* Times whole windows of launches: the backend announces nothing, so a short kernel pays for no mark. */
@@ -112,6 +114,20 @@ static int warm_up(struct stopwatch *watch, const struct nm_sampling *sampling, 
     return 0;
 }
 
+/* One sample: the seconds of a pass. Where other processes contend for the cores, each launch can wait a
+ * whole time slice, so a count of passes that the harness chose follows any large change of pace. */
+static int time_pass(struct stopwatch *watch, const struct nm_sampling *sampling, uint64_t *repeats,
+                     double *seconds, struct nm_error *err)
+{
+    if (time_window(watch, *repeats, err) < 0)
+        return -1;
+    *seconds = watch->seconds / (double)*repeats;
+    double length = watch->seconds / sampling->sample_seconds;
+    if (!sampling->repeats && (length > PACE_CHANGE || length < 1.0 / PACE_CHANGE))
+        *repeats = NM_MIN(nm_sampling_repeats(sampling, *seconds), PACE_CHANGE * *repeats + 1);
+    return 0;
+}
+
 static bool has_settled(const struct nm_samples *samples, double within)
 {
     double best = nm_samples_best(samples);
@@ -126,7 +142,7 @@ static bool wants_more(const struct nm_sampling *sampling, const struct nm_sampl
     if (samples->count >= NM_MAX_SAMPLES)
         return false;
     if (samples->count < NM_MAX(sampling->min_samples, 1))
-        return true;
+        return samples->count < 3 || spent < PATIENCE * sampling->budget_seconds;
     return samples->count < sampling->max_samples && spent < sampling->budget_seconds &&
            !has_settled(samples, sampling->settled);
 }
@@ -151,9 +167,8 @@ static int take_samples(struct stopwatch *watch, const struct nm_sampling *sampl
         return -1;
     for (double start = host_seconds(); wants_more(sampling, samples, host_seconds() - start);
          samples->count++) {
-        if (time_window(watch, samples->repeats, err) < 0)
+        if (time_pass(watch, sampling, &samples->repeats, &samples->seconds[samples->count], err) < 0)
             return -1;
-        samples->seconds[samples->count] = watch->seconds / (double)samples->repeats;
     }
     return read_telemetry(watch, samples->repeats, err);
 }
@@ -182,9 +197,10 @@ static int run_trials(struct stopwatch *watch, const struct nm_sampling *samplin
             if (round && best[i] > best[leader] * (1 + 0.2 / round))
                 continue;
             *choice = candidates[i];
-            if (time_window(watch, repeats, err) < 0)
+            double seconds;
+            if (time_pass(watch, sampling, &repeats, &seconds, err) < 0)
                 return -1;
-            best[i] = round ? fmin(best[i], watch->seconds) : watch->seconds;
+            best[i] = round ? fmin(best[i], seconds) : seconds;
             leader = best[i] < best[leader] ? i : leader;
         }
     }

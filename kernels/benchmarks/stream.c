@@ -4,6 +4,7 @@
 #include "kernels/measure.h"
 
 #define SCALAR 3
+#define MAX_LAUNCHES 256 /* in a sample of small arrays */
 
 static const struct nm_pattern pattern_a = {1, 1}, pattern_b = {15, -2};
 
@@ -89,6 +90,7 @@ static int measure_kernel(struct stream *stream, const struct kernel *kernel, st
         return nm_job_skipped(job, "this device's kernels have no %s stores",
                               nm_json_str(job->plan.params, "stores"));
     stream->call.kernel = kernel->id;
+    sampling.max_repeats = MAX_LAUNCHES;
     /* c is wiped after the trials, so that only the timed tuning can have written it. */
     if (nm_choose_fastest(job, &work, &sampling, tunings, count, &stream->call.tuning, err) < 0 ||
         nm_job_fill(job, &stream->arrays[2], (struct nm_pattern){-1, 0}, err) < 0 ||

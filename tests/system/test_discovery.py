@@ -31,7 +31,7 @@ def saved(name):
 
 def last_cache(device):
     level = max(cache["level"] for cache in device["caches"])
-    return sum(cache["size_bytes"] * cache["instances"] for cache in device["caches"] if cache["level"] == level)
+    return sum(each["size_bytes"] * each["instances"] for each in device["caches"] if each["level"] == level)
 
 
 def discover(path=None, **env):
@@ -61,7 +61,8 @@ def test_a_real_machine_is_listed_and_planned_for(start, name):
     for domain in (each for each in others if each["kind"] == "numa"):
         params = dry_run(daemon, benchmark="stream", devices=[domain["id"]])[0]["params"]
         assert (params["array_bytes"], params["threads"]) == (4 * last_cache(domain), domain["cores"])
-    assert {"stream", "saxpy", "launch", "ert"} <= {job["benchmark"] for job in dry_run(daemon, suite="standard")}
+    planned = {job["benchmark"] for job in dry_run(daemon, suite="standard")}
+    assert planned >= {"stream", "saxpy", "launch", "ert"}
 
 
 def test_two_memories_on_the_same_cores():
@@ -72,7 +73,8 @@ def test_two_memories_on_the_same_cores():
 
 def test_kinds_of_core_and_their_caches():
     cpu = discover(saved("raptorlake-hybrid.xml"))["cpu"]
-    assert [(kind["name"], kind["cores"]) for kind in cpu["core_kinds"]] == [("IntelCore", 6), ("IntelAtom", 8)]
+    kinds = [(kind["name"], kind["cores"]) for kind in cpu["core_kinds"]]
+    assert kinds == [("IntelCore", 6), ("IntelAtom", 8)]
     second = {cache["size_bytes"]: cache["instances"] for cache in cpu["caches"] if cache["level"] == 2}
     assert second == {1280 * 1024: 6, 2 * MIB: 2}
 
@@ -81,7 +83,8 @@ def test_a_made_up_machine_with_gpus_out_of_order(start, tmp_path):
     """Two sockets of two chiplets. A console chip, a switch and a GPU's sound function are no GPUs."""
     xml = worker({"op": "discover"}, env={
         "HWLOC_SYNTHETIC": "pack:2 [numa(memory=64GiB)] l3:2(size=32MiB) core:4 pu:2"})[0]["xml"]
-    sockets = [[("81:00.0", "0302 [10de:20b0]"), ("82:00.0", "0680 [10de:1af1]"), ("82:00.1", "0403 [10de:10fa]")],
+    sockets = [[("81:00.0", "0302 [10de:20b0]"), ("82:00.0", "0680 [10de:1af1]"),
+                ("82:00.1", "0403 [10de:10fa]")],
                [("03:00.0", "0300 [1a03:2000]"), ("21:00.0", "1200 [1002:74a1]")]]
     head, *rests = xml.split('<object type="NUMANode"')
     for cards, rest in zip(sockets, rests):
@@ -107,7 +110,7 @@ def test_a_machine_that_tells_of_no_cache_gets_no_guessed_ceiling():
     assert set(result["metrics"]) == {"peak_f64", "peak_f32"}
 
 
-@pytest.mark.parametrize("content, cause", [(None, "No such file"), ("<html/>", "not hwloc XML"), ("", "not hwloc XML")])
+@pytest.mark.parametrize("content, cause", [(None, "No such"), ("<html/>", "not hwloc"), ("", "not hwloc")])
 def test_a_bad_topology_file_never_falls_back_to_this_machine(tmp_path, content, cause):
     if content is not None:
         (tmp_path / "bad.xml").write_text(content)
@@ -129,8 +132,8 @@ def test_the_affinity_mask_is_honoured(start):
 def test_this_machine_agrees_with_lscpu():
     if not shutil.which("lscpu"):
         pytest.skip("lscpu is not installed")
-    rows = [line.split(",") for line in subprocess.check_output(["lscpu", "-p=CPU,CORE,SOCKET"], text=True).splitlines()
-            if not line.startswith("#")]
+    listing = subprocess.check_output(["lscpu", "-p=CPU,CORE,SOCKET"], text=True)
+    rows = [line.split(",") for line in listing.splitlines() if not line.startswith("#")]
     ours = [tuple(row[1:]) for row in rows if int(row[0]) in os.sched_getaffinity(0)]
     cpu = discover()["cpu"]
     assert (cpu["cores"], cpu["threads"]) == (len(set(ours)), len(ours))

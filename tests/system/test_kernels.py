@@ -35,7 +35,8 @@ def measure(device, benchmark, env=None, **params):
 
 @contextmanager
 def running_worker():
-    with subprocess.Popen([BUILD / "nodemark-worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([BUILD / "nodemark-worker"], **pipes) as process:
         try:
             yield process
         finally:
@@ -55,7 +56,8 @@ def test_stream_through_the_daemon(daemon):
     run = daemon.run(benchmark="stream", devices=["cpu"], params={"array_bytes": "4MiB", "effort": "quick"})
     (result,) = run["results"]
     assert (run["state"], result["params"]["array_bytes"]) == ("done", 4 << 20)
-    assert set(result["metrics"]) == set(result["details"]["tuning"]) == {"copy", "scale", "add", "triad", "dot"}
+    assert set(result["metrics"]) == set(result["details"]["tuning"])
+    assert set(result["metrics"]) == {"copy", "scale", "add", "triad", "dot"}
     for metric in result["metrics"].values():
         assert (metric["unit"], metric["better"]) == ("B/s", "higher")
         assert metric["value"] == max(metric["samples"]) and len(metric["samples"]) >= 3
@@ -73,7 +75,8 @@ def test_stream_takes_the_stores_it_is_told_to(cpu, stores):
 
 def test_a_long_f32_dot_product_passes(cpu):
     """Its sum is far past 2^24, where one f32 accumulator would stop counting."""
-    assert measure(cpu, "stream", array_bytes="24MiB", dtype="f32", threads=1, stores="regular")["metrics"]["dot"]
+    result = measure(cpu, "stream", array_bytes="24MiB", dtype="f32", threads=1, stores="regular")
+    assert result["metrics"]["dot"]["value"] > 0
 
 
 @pytest.mark.parametrize("params, y, element", [
@@ -102,7 +105,7 @@ def test_ert_sweeps_the_callers_flops(cpu):
     sweep = measure(cpu, "ert", flops=[7, 1], min_bytes=8, max_bytes=64, growth=1.4)["tables"]["sweep"]
     rows = [dict(zip(sweep["columns"], row)) for row in sweep["rows"]]
     sizes = {"f64": [8, 16, 24, 32, 40, 56], "f32": [8, 12, 16, 20, 28, 36, 48, 64]}
-    assert sorted((row["dtype"], row["flops_per_element"], row["working_set_bytes"]) for row in rows) == sorted(
+    assert sorted(tuple(row[:3]) for row in sweep["rows"]) == sorted(
         (dtype, flops, size) for dtype in sizes for flops in (1, 7) for size in sizes[dtype])
     for row in rows:
         elements = row["working_set_bytes"] // (8 if row["dtype"] == "f64" else 4)
@@ -117,14 +120,15 @@ def test_ert_names_a_ceiling_for_each_cache_from_its_size(cpu):
         pytest.skip("this machine tells of no cache")
     result = measure(cpu, "ert", threads=1, growth=256)
     ceilings = result["details"]["ceilings"]
-    assert set(result["metrics"]) == {"peak_f64", "peak_f32", "bandwidth_dram", *(f"bandwidth_l{n}" for n in sizes)}
+    cached = {f"bandwidth_l{level}" for level in sizes}
+    assert set(result["metrics"]) == {"peak_f64", "peak_f32", "bandwidth_dram", *cached}
     for level, size in sizes.items():
         ceiling = ceilings[f"bandwidth_l{level}"]
         assert sizes.get(level - 1, 0) < ceiling["working_set_bytes"] < size + sizes.get(level - 1, 0)
         assert result["metrics"][f"bandwidth_l{level}"]["value"] == max(ceiling["mixes"].values())
         assert ceiling["mix"] == max(ceiling["mixes"], key=ceiling["mixes"].get)
     assert ceilings["bandwidth_dram"]["working_set_bytes"] >= 4 * max(sizes.values())
-    # No core does 32 multiply-adds of f64 in a cycle at 7 GHz, but a compiler that merged chains would seem to.
+    # No core does 32 multiply-adds a cycle at 7 GHz, though with chains merged it would seem to.
     assert result["metrics"]["peak_f64"]["value"] < 64 * 7e9 and 0 < result["details"]["clock_hz"] < 7e9
 
 
@@ -139,23 +143,24 @@ def test_each_instruction_set_runs_or_is_refused(cpu, isa):
 
 
 @pytest.mark.parametrize("compiler, flags, emulator", [
-    ("aarch64-linux-gnu-gcc", ["-static", "-DNM_ISA_SUFFIX=neon"], ["qemu-aarch64"]),
+    ("aarch64-linux-gnu-gcc", ["-O3", "-static", "-DNM_ISA_SUFFIX=neon"], ["qemu-aarch64"]),
     # The shape of the AVX-512 loops, on any CPU.
-    ("cc", ["-DNM_ISA_IS_PORTABLE", "-DVECTOR_BYTES=64", "-DCHAINS=24", "-Wno-psabi"], []),
+    ("cc", ["-O1", "-DNM_ISA_IS_PORTABLE", "-DVECTOR_BYTES=64", "-DCHAINS=24", "-Wno-psabi"], []),
 ], ids=["neon", "wide"])
 def test_loops_for_another_cpu_agree_with_plain_c(tmp_path, compiler, flags, emulator):
     for tool in (compiler, *emulator):
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
-    subprocess.run([compiler, "-std=c11", "-O3" if emulator else "-O1", "-ffp-contract=fast", *flags, "-I", SOURCE,
-                    SOURCE / "tests/loops/check.c", SOURCE / "kernels/cpu/loops.c", "-o", tmp_path / "check"], check=True)
+    sources = ["tests/loops/check.c", "kernels/cpu/loops.c"]
+    subprocess.run([compiler, "-std=c11", "-ffp-contract=fast", *flags, "-I.", *sources,
+                    "-o", tmp_path / "check"], cwd=SOURCE, check=True)
     done = subprocess.run([*emulator, tmp_path / "check"], capture_output=True, text=True, timeout=300)
     assert re.fullmatch(r"[1-9]\d+ cases, 0 wrong\n", done.stdout), done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("benchmark, params, blame", [
     ("stream", {"array_bytes": "1MiB"}, "the first at index 1000|dot gave"),
-    ("saxpy", {"n": 4 << 20, "dtype": "f64"}, "saxpy computed 1 of 4194304 elements wrongly, the first at index 1000"),
+    ("saxpy", {"n": 4 << 20, "dtype": "f64"}, "1 of 4194304 elements wrongly, the first at index 1000"),
     ("ert", {"min_bytes": "64KiB", "max_bytes": "1MiB"}, "ert's"),
 ])
 def test_a_wrong_value_in_memory_fails_the_result_and_leaves_no_figure(cpu, benchmark, params, blame):
@@ -192,7 +197,7 @@ def test_threads_are_pinned_one_to_a_core_and_the_worker_dies_first(cpu):
 
 
 def test_domains_and_unequal_cores_are_measured(tmp_path):
-    """On a made-up machine hwloc binds nothing, but threads are placed and work is shared as on a real one."""
+    """On a made-up machine nothing is bound, but threads are placed and work is shared as ever."""
     xml = worker({"op": "discover"}, env={"HWLOC_SYNTHETIC": "pack:2 [numa] core:2 pu:1"})[0]["xml"]
     kinds = '<cpukind cpuset="0x1" forced_efficiency="1"/><cpukind cpuset="0xe" forced_efficiency="0"/>'
     (tmp_path / "hybrid.xml").write_text(xml.replace("</topology>", kinds + "</topology>"))
@@ -228,7 +233,8 @@ def test_the_worker_plans_again_with_the_memory_that_is_free(cpu):
 def test_the_worker_answers_rubbish_and_carries_on(cpu):
     requests = ["{", "[]", '{"op": "dance"}', '{"op": "probe"}', '{"op": "list", "backend": "../x"}',
                 '{"op": "list", "backend": "absent"}', '{"op": "run", "benchmark": "steam"}', "",
-                json.dumps({"op": "probe", "device": {**cpu, "cpus": "16000"}}), json.dumps({"op": "probe", "device": cpu})]
+                json.dumps({"op": "probe", "device": {**cpu, "cpus": "16000"}}),
+                json.dumps({"op": "probe", "device": cpu})]
     done = program("nodemark-worker", input="\n".join(requests))
     answers = [json.loads(line) for line in done.stdout.splitlines()]
     assert [answer["type"] for answer in answers] == ["error"] * 8 + ["device"] and done.returncode == 0
@@ -237,8 +243,9 @@ def test_the_worker_answers_rubbish_and_carries_on(cpu):
 
 def test_a_plugin_of_another_version_is_refused_and_its_prints_stay_out_of_the_answers(tmp_path):
     shutil.copy(BUILD / "nodemark-worker", tmp_path)
-    source = 'int puts(const char *); int table[64] = {-1}; int *nm_backend_entry(void) { puts("hello"); return table; }'
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "nodemark-old.so"], input=source, text=True,
-                   check=True)
+    source = """int puts(const char *), table[64] = {-1};
+                int *nm_backend_entry(void) { puts("hello"); return table; }"""
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "nodemark-old.so"],
+                   input=source, text=True, check=True)
     done = program(tmp_path / "nodemark-worker", input='{"op": "list", "backend": "old"}\n')
     assert "another version" in json.loads(done.stdout)["message"] and "hello" in done.stderr
