@@ -31,3 +31,17 @@ nodemark_mpi_SOURCES = kernels/mpi/host.c kernels/mpi/main.c kernels/mpi/options
 	kernels/benchmarks/link.c kernels/devices.c kernels/job.c kernels/measure.c kernels/topology.c \
 	$(timer_sources) $(core_sources) $(host_sources)
 nodemark_mpi_LDADD = kernels/mpi/libpair.a $(MPI_LIBS) $(HWLOC_LIBS) $(DL_LIBS) $(LDADD)
+
+unit_sources += tests/unit/model.c tests/unit/roofline.c
+
+EXTRA_PROGRAMS += bench/solver_kernels
+bench_solver_kernels_SOURCES = bench/solver_kernels.c core/stats.c
+bench_solver_kernels_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+EXTRA_DIST += bench/netpipe.py bench/predict.py
+
+bench_targets += bench-predict bench-netpipe
+.PHONY: bench-predict bench-netpipe
+bench-predict: all bench/solver_kernels
+	@NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 -B $(srcdir)/bench/predict.py
+bench-netpipe: all
+	@NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 -B $(srcdir)/bench/netpipe.py

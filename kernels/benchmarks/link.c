@@ -174,7 +174,7 @@ void nm_link_report(struct nm_job *job, const json_t *sweeps)
     json_array_foreach (sweeps, i, sweep) {
         const char *peer = nm_json_str(sweep, "peer");
         if (nm_json_has(sweep, "failure"))
-            nm_job_failed(job, "%s%s%s", nm_json_str(sweep, "failure"), peer ? ", from the peer " : "",
+            nm_job_failed(job, "%s%s%s", nm_json_str(sweep, "failure"), peer ? ", on the link to the peer " : "",
                           peer ? peer : "");
         if (longest_time(sweep) > longest_time(slowest))
             slowest = sweep;
