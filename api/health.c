@@ -7,14 +7,10 @@
 
 struct store_node api_node(struct api_request *request)
 {
-    /* In this order, since an inventory that was read after probing ended is complete. */
-    const json_t *status = api_keep(request, request->ops->status(request->ops->daemon));
-    return (struct store_node){.settings = request->settings,
-                               .devices = api_keep(request, request->ops->devices(request->ops->daemon)),
-                               .probing = nm_json_bool(status, "probing"),
-                               .saved = nm_json_bool(status, "saved_topology") ||
-                                        nm_json_str(status, "saved_topology"),
-                               .now = host_now()};
+    struct store_node node = {.settings = request->settings, .now = host_now()};
+    node.status = api_keep(request, request->ops->status(request->ops->daemon));
+    node.devices = api_keep(request, request->ops->devices(request->ops->daemon));
+    return node;
 }
 
 const char *api_judged_device(struct api_request *request, const json_t *health, const char *name,
@@ -95,7 +91,7 @@ static int get_metrics(struct api_request *request, struct nm_error *err)
     struct nm_evidence evidence;
     int status = store_evidence(request->store, &node, NULL, &evidence, err);
     if (status == 0) {
-        json_t *facts = api_keep(request, request->ops->status(request->ops->daemon));
+        json_t *facts = api_keep(request, json_deep_copy(node.status));
         json_object_update_new(facts, json_pack("{s:s, s:I, s:O}", "version", PACKAGE_VERSION, "queued",
                                                 (json_int_t)queued, "devices", node.devices));
         nm_metrics_write(&request->out, &evidence, api_keep(request, nm_health_judge(&evidence)), facts);

@@ -175,9 +175,9 @@ int cli_scrape_prometheus(const struct cli_scrape *scrape, const char *url, stru
     add_base(&address, url);
     nm_buf_puts(&address, "/federate");
     for (size_t i = 0; nm_gauge_at(i); i++)
-        cli_query(&address, "match%5B%5D", nm_gauge_at(i)->name);
+        cli_query(&address, "match[]", nm_gauge_at(i)->name);
     for (size_t i = 0; i < NM_COUNT(others); i++)
-        cli_query(&address, "match%5B%5D", others[i]);
+        cli_query(&address, "match[]", others[i]);
     if (open_transfer(&transfer, &address, err) < 0)
         return -1;
     if (close_transfer(&transfer, curl_easy_perform(transfer.curl)) == 0)

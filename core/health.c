@@ -81,7 +81,7 @@ bool nm_health_is_gone(const struct nm_evidence *evidence, const json_t *device)
     const json_t *pinned = nm_baseline_find_device(evidence->baseline, nm_json_str(device, "id"));
     if (nm_json_has(device, "present"))
         return false;
-    if (evidence->probing && !evidence->saved)
+    if (evidence->incomplete)
         return nm_json_bool(known, "missing");
     return json_is_object(known) || nm_json_bool(pinned, "present");
 }

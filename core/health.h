@@ -35,7 +35,7 @@ struct nm_evidence {
     nm_time now;
     const char *host;
     struct nm_health_settings settings;
-    bool probing;        /* the inventory may still lack GPUs */
+    bool incomplete;     /* the inventory may still lack GPUs */
     bool saved;          /* it is that of a saved topology, whose devices are never usable */
     json_t *environment; /* the node's, now */
     json_t *baseline;    /* the active pinned one, or NULL */

@@ -14,30 +14,26 @@
 /* One look at the node. */
 struct look {
     struct store *store;
-    json_t *settings, *devices, *health;
+    json_t *settings, *status, *devices, *health;
     struct store_node node;
     struct nm_journal journal;
 };
 
 static int open_look(struct look *look, struct daemon *daemon, struct nm_error *err)
 {
-    pthread_mutex_lock(&daemon->lock);
-    bool probing = daemon->probing;
-    pthread_mutex_unlock(&daemon->lock);
-    *look = (struct look){
-        .store = daemon->store, .settings = daemon_settings(daemon), .devices = daemon_devices(daemon)};
-    look->node = (struct store_node){.settings = look->settings,
-                                     .devices = look->devices,
-                                     .probing = probing,
-                                     .saved = daemon->saved_topology != NULL,
-                                     .now = host_now()};
+    *look = (struct look){.store = daemon->store, .settings = daemon_settings(daemon)};
+    look->status = daemon_api_ops(daemon).status(daemon);
+    look->devices = daemon_devices(daemon);
+    look->node = (struct store_node){
+        .settings = look->settings, .status = look->status, .devices = look->devices, .now = host_now()};
     look->journal = (struct nm_journal){store_last_seen(daemon->store, err), json_array(), look->node.now};
     return look->journal.seen ? 0 : -1;
 }
 
 static void close_look(struct look *look)
 {
-    json_t *owned[] = {look->settings, look->devices, look->health, look->journal.seen, look->journal.events};
+    json_t *owned[] = {look->settings, look->status,       look->devices,
+                       look->health,   look->journal.seen, look->journal.events};
     for (size_t i = 0; i < NM_COUNT(owned); i++)
         json_decref(owned[i]);
 }
@@ -73,7 +69,7 @@ static int write_journal(const struct look *look, struct nm_error *err)
 static int assess(struct look *look, const json_t *run, struct nm_error *err)
 {
     /* Until probing ends, a GPU that the inventory lacks may still come. */
-    bool complete = !look->node.probing;
+    bool complete = store_node_is_complete(&look->node);
     json_t *environment = host_environment(), *result;
     nm_journal_environment(&look->journal, environment);
     json_decref(environment);

@@ -2,6 +2,8 @@
 
 #include "core/baseline.h"
 #include "core/changes.h"
+#include "core/device.h"
+#include "core/text.h"
 #include "storage/baselines.h"
 #include "storage/events.h"
 #include "storage/sql.h"
@@ -24,6 +26,18 @@ struct gathering {
 static const char *host_of(const struct store_node *node)
 {
     return nm_json_str(node->settings, "node.name");
+}
+
+/* A saved topology's devices are remembered apart from the real ones. */
+static bool is_saved(const struct store_node *node)
+{
+    return nm_json_bool(node->status, "saved_topology");
+}
+
+bool store_node_is_complete(const struct store_node *node)
+{
+    return is_saved(node) ||
+           !(nm_json_bool(node->status, "probing") || json_is_false(json_object_get(node->status, "probed")));
 }
 
 /* Takes rows of DOCUMENTS, or NULL, and sets them as results under `key`. */
@@ -148,7 +162,7 @@ static json_t *read_known(struct store *store, const struct store_node *node, st
         sql_rows(store, err,
                  "SELECT id, facts AS \"facts:json\", first_seen_at, replaced_at, state,"
                  " state = 'missing' AS \"missing:bool\" FROM known_devices WHERE host = ? AND saved = ?",
-                 "si", host_of(node), node->saved);
+                 "si", host_of(node), is_saved(node));
     json_t *known = rows ? json_object() : NULL, *row;
     size_t i;
     json_array_foreach (rows, i, row) {
@@ -159,18 +173,24 @@ static json_t *read_known(struct store *store, const struct store_node *node, st
     return known;
 }
 
-/* A device that is not here cannot say that it is excluded, so the setting is read for it. */
-static bool is_left_out(const struct gathering *g, const json_t *slot, const json_t *baseline, const char *id)
+/* A device says that it is excluded only once it is probed, so the setting is read here. */
+static bool is_excluded(const struct store_node *node, const json_t *slot, const char *id)
 {
-    const json_t *present = json_object_get(slot, "present"), *known = json_object_get(slot, "known");
-    if (present)
-        return nm_json_bool(present, "excluded");
-    const char *excluded = nm_json_str_or(g->node->settings, "gpu.exclude", ""),
-               *uuid = nm_json_str(known, "uuid");
-    if (nm_json_is(known, "state", "excluded") || (uuid && strcasestr(excluded, uuid)) ||
-        (nm_starts_with(id, "gpu-") && id[4] && strcasestr(excluded, id + 4)))
-        return true;
-    return nm_json_is(known, "state", "retired") &&
+    const json_t *known = json_object_get(slot, "known");
+    const char *const *aliases =
+        NM_NAMES(id, id + (nm_starts_with(id, "gpu-") ? 4 : 0), nm_json_str(known, "uuid"));
+    size_t i;
+    json_t *name;
+    json_array_foreach (json_object_get(node->settings, "gpu.exclude"), i, name)
+        if (nm_text_find(json_string_value(name), aliases) >= 0 ||
+            nm_json_is(nm_device_find(node->devices, json_string_value(name), NULL), "id", id))
+            return nm_starts_with(id, "gpu-");
+    return !nm_json_has(slot, "present") && nm_json_is(known, "state", "excluded");
+}
+
+static bool is_retired(const json_t *slot, const json_t *baseline, const char *id)
+{
+    return !nm_json_has(slot, "present") && nm_json_is(json_object_get(slot, "known"), "state", "retired") &&
            !nm_json_bool(nm_baseline_find_device(baseline, id), "present");
 }
 
@@ -218,7 +238,7 @@ static int gather(const struct gathering *g, struct nm_evidence *evidence, struc
     int status = slots ? 0 : -1;
     const char *id;
     json_object_foreach (slots, id, slot) {
-        if (status < 0 || is_left_out(g, slot, evidence->baseline, id))
+        if (status < 0 || is_excluded(g->node, slot, id) || is_retired(slot, evidence->baseline, id))
             continue;
         json_object_set_new(slot, "id", json_string(id));
         json_array_append(evidence->devices, slot);
@@ -239,8 +259,8 @@ int store_evidence(struct store *store, const struct store_node *node, const str
                                                   nm_json_num(node->settings, "health.latency_floor"),
                                                   nm_json_num(node->settings, "health.twin_floor"),
                                                   nm_json_num(node->settings, "health.stale_days")},
-                                     .probing = node->probing,
-                                     .saved = node->saved,
+                                     .incomplete = !store_node_is_complete(node),
+                                     .saved = is_saved(node),
                                      .devices = json_array()};
     if (store_begin(store, STORE_READ, err) < 0)
         return -1;
@@ -269,7 +289,7 @@ static int remember_device(struct store *store, const struct store_node *node, c
     int status = 0;
     if (!json_equal(facts, before) || !nm_json_is(known, "state", state))
         status = sql_exec(store, err, "REPLACE INTO known_devices VALUES (?, ?, ?, ?, ?, ?, ?)", "sisjtts",
-                          host_of(node), node->saved, nm_json_str(device, "id"), facts,
+                          host_of(node), is_saved(node), nm_json_str(device, "id"), facts,
                           known && !replaced ? nm_json_when(known, "first_seen_at") : node->now,
                           replaced ? node->now : nm_json_when(known, "replaced_at"), state);
     json_decref(facts);
@@ -291,7 +311,7 @@ int store_devices_remember(struct store *store, const struct store_node *node, s
         status = sql_exec(store, err,
                           "UPDATE known_devices SET state = 'missing' WHERE host = ? AND saved = ?"
                           " AND state = 'present' AND id NOT IN (SELECT value FROM json_each(?))",
-                          "sij", host_of(node), node->saved, ids);
+                          "sij", host_of(node), is_saved(node), ids);
     json_decref(known);
     json_decref(ids);
     return NM_MIN(status, 0);
@@ -302,7 +322,7 @@ int store_device_retire(struct store *store, const struct store_node *node, cons
 {
     return sql_exec(store, err,
                     "UPDATE known_devices SET state = 'retired' WHERE host = ? AND saved = ? AND id = ?",
-                    "sis", host_of(node), node->saved, id);
+                    "sis", host_of(node), is_saved(node), id);
 }
 
 int store_acknowledge(struct store *store, const char *host, const char *device, struct nm_error *err)

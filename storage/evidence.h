@@ -12,11 +12,13 @@ extern const char store_health_schema[];
 /* The node as the daemon has it now. */
 struct store_node {
     const json_t *settings;
+    const json_t *status; /* as struct api_ops gives it; read it before the devices */
     const json_t *devices;
-    bool probing;
-    bool saved; /* a saved topology, whose devices are remembered apart from the real ones */
     nm_time now;
 };
+
+/* Whether the inventory has every device that it will have. */
+bool store_node_is_complete(const struct store_node *node);
 
 /* The results to pin. */
 struct store_choice {
