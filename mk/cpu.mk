@@ -31,7 +31,7 @@ unit_sources += tests/unit/kernel_plans.c
 
 # Each file of isa_sources is compiled once for each instruction set; see kernels/cpu/isa.h.
 isa_sources = kernels/cpu/isa.h kernels/cpu/loops.c kernels/cpu/loops.h kernels/cpu/loops_typed.h
-isa_cflags = $(AM_CFLAGS) $(OPENMP_CFLAGS) -O3 -ffp-contract=fast
+isa_cflags = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast
 isa_libraries = kernels/cpu/libportable.a
 kernels_cpu_libportable_a_SOURCES = $(isa_sources)
 kernels_cpu_libportable_a_CFLAGS = $(isa_cflags) -DNM_ISA_SUFFIX=portable -DNM_ISA_IS_PORTABLE

@@ -143,7 +143,7 @@ def test_each_instruction_set_runs_or_is_refused(cpu, isa):
 
 
 @pytest.mark.parametrize("compiler, flags, emulator", [
-    ("aarch64-linux-gnu-gcc", ["-O3", "-static", "-DNM_ISA_SUFFIX=neon"], ["qemu-aarch64"]),
+    ("aarch64-linux-gnu-gcc", ["-O2", "-static", "-DNM_ISA_SUFFIX=neon"], ["qemu-aarch64"]),
     # The shape of the AVX-512 loops, on any CPU.
     ("cc", ["-O1", "-DNM_ISA_IS_PORTABLE", "-DVECTOR_BYTES=64", "-DCHAINS=24", "-Wno-psabi"], []),
 ], ids=["neon", "wide"])
