@@ -89,8 +89,8 @@ static int read_field(const struct field *field, char *text, uint64_t *set, stru
             return nm_fail(err, NM_EINVAL,
                            "the %s's step must be 1 to %d, not \"%.40s\": steps restart in each field",
                            field->name, span, rest);
-        for (int value = first; value <= last; value += step)
-            *set |= (uint64_t)1 << value;
+        for (int value = 0; value <= last; value++)
+            *set |= (uint64_t)(value >= first && (value - first) % step == 0) << value;
     }
     return 0;
 }

@@ -48,3 +48,5 @@ endif
 core_sources += core/benchmarks/primitives.c
 worker_sources += kernels/ops/primitives.h kernels/benchmarks/primitives.c kernels/cpu/primitives.c
 gpu_sources += kernels/gpu/primitives.cu
+
+EXTRA_DIST += tests/fuzz

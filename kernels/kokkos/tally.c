@@ -18,11 +18,16 @@ static size_t bucket_of(const char *name)
     return nm_random(&hash) % NM_TALLY_BUCKETS;
 }
 
+static bool same(const struct nm_tally_key *a, const struct nm_tally_key *b)
+{
+    return a->kind == b->kind && strcmp(a->name, b->name) == 0 && strcmp(a->space, b->space) == 0 &&
+           strcmp(a->source, b->source) == 0;
+}
+
 static struct nm_tally_entry *look_up(const struct nm_tally *tally, const struct nm_tally_key *key)
 {
     struct nm_tally_entry *entry = tally->buckets[bucket_of(key->name)];
-    while (entry && !(entry->key.kind == key->kind && nm_streq(entry->key.name, key->name) &&
-                      nm_streq(entry->key.space, key->space) && nm_streq(entry->key.source, key->source)))
+    while (entry && !same(&entry->key, key))
         entry = entry->in_bucket;
     return entry;
 }

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from emulated import gpu_id, start_emulated
 from harness import BUILD, program, until
 
 APP = BUILD / "tests/kokkos/app"
@@ -174,6 +175,46 @@ def test_one_step_without_a_daemon_gives_the_times_alone(alone, tmp_path):
     assert done.returncode == 1 and "status 9" in done.stderr
     assert "Times alone" in done.stdout and " more\n" in done.stdout
     assert alone(*(tmp_path / "100%r").iterdir()).returncode == 0
+
+
+@needs_kokkos
+def test_kernels_and_copies_are_held_against_the_model(app, daemon, tmp_path):
+    app()
+    file = tmp_path / "p.json"
+    done = daemon.cli("profile", file)
+    assert done.returncode == 0 and "Not compared" in done.stdout and "BOUND BY" not in done.stdout
+
+    params = {"effort": "quick", "log_max_size": 12, "threads": 1}
+    assert daemon.run(benchmark="model", devices=["cpu"], params=params)["state"] == "done"
+    kernels = by_name(json.loads(daemon.cli("profile", "--json", file).stdout))
+    launch = daemon.get("/v1/devices/cpu/model/lookup", table="launch")["seconds"]
+    vector = daemon.get("/v1/devices/cpu/model/lookup", table="copy", bytes=8 << 20)["seconds"]
+    copy = kernels["y <- x"]
+    assert copy["model_seconds"] == pytest.approx(6 * 2 * vector)
+    assert copy["model_ratio"] == pytest.approx(copy["total_seconds"] / copy["model_seconds"])
+    assert kernels["tiny"]["launch_seconds"] == launch and not kernels["prefix"]["launch_bound"]
+    assert kernels["tiny"]["launch_bound"] == (kernels["tiny"]["mean_seconds"] < 2 * launch)
+    assert "TIME/MODEL" in daemon.cli("profile", file).stdout
+
+    done = daemon.cli("profile", "--device", "gpu99", "--", "touch", tmp_path / "ran")
+    assert done.returncode == 2 and "gpu99" in done.stderr and not (tmp_path / "ran").exists()
+
+
+def test_work_on_a_gpu_is_held_against_that_gpus_model(start, tmp_path):
+    daemon = start_emulated(start, devices=1)
+    for benchmark in ("model", "pingpong"):
+        params = {"effort": "quick", "log_max_size": 4}
+        assert daemon.run(benchmark=benchmark, devices=[gpu_id()], params=params)["state"] == "done"
+    once = {"count": 1, "total_seconds": 1e-9}
+    file = tmp_path / "p.json"
+    file.write_text(json.dumps({"host": "elsewhere", "kernels": [
+        {"name": "k", "kind": "for", "space": "Cuda", **once},
+        {"name": "d <- h", "kind": "deep_copy", "to": "Cuda", "from": "Host", "bytes": 8, **once}]}))
+    report = json.loads(daemon.cli("profile", "--json", "--device", gpu_id(), file).stdout)
+    transfer = daemon.get(f"/v1/devices/{gpu_id()}/model/lookup", table="pingpong", link="host", bytes=8)
+    assert by_name(report)["d <- h"]["model_seconds"] == transfer["seconds"]
+    assert by_name(report)["k"]["launch_bound"] is True
+    assert ["elsewhere" in note for note in report["notes"]] == [True]
 
 
 @pytest.mark.parametrize("arguments, status, cause", [
