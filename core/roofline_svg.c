@@ -19,9 +19,9 @@
 #define MAX_TICKS 10
 #define MAX_TITLE_CHARACTERS 72
 #define MAX_LABEL_CHARACTERS 32
+#define KERNEL_LABEL_WIDTH 215
+#define TERA_FROM 4 /* a top roof of 10^this GFLOP/s puts the axis in TFLOP/s */
 
-/* Okabe and Ito's colours, which colour-blind readers can tell apart. */
-static const char *const bandwidth_colours[] = {"#0072b2", "#009e73", "#cc79a7", "#d55e00"};
 #define INK "#1a1a1a"
 
 struct roof {
@@ -37,7 +37,9 @@ struct roofs {
 struct plot {
     struct nm_buf *out;
     struct roofs slopes, flats;
-    int x_min, x_max, y_min, y_max;
+    int x_min, x_max, y_min;
+    double y_max;
+    bool tera;
 };
 
 static double x_of(const struct plot *plot, double decade)
@@ -89,14 +91,15 @@ static void choose_axes(struct plot *plot, const json_t *placement)
     if (placement) {
         double x = log10(nm_json_num(placement, "intensity")), y = giga_decades(placement, "achieved");
         left = fmin(left, x - 0.2);
-        right = fmax(right, x + 0.2);
+        right = fmax(right, x + 1);
         bottom = fmin(bottom, fmin(y, giga_decades(placement, "attainable")) - 0.3);
         top = fmax(top, y);
     }
     plot->x_min = (int)floor(left);
     plot->x_max = (int)ceil(right);
     plot->y_min = (int)floor(fmin(bottom, slowest + plot->x_min + 0.5));
-    plot->y_max = (int)ceil(top + 0.2);
+    plot->y_max = top + 0.1 * (top - plot->y_min);
+    plot->tera = top >= TERA_FROM;
 }
 
 static void line(const struct plot *plot, double x1, double y1, double x2, double y2, const char *attributes)
@@ -108,7 +111,7 @@ static void line(const struct plot *plot, double x1, double y1, double x2, doubl
 static void tick_label(struct nm_buf *out, double x, double y, const char *anchor, int decade)
 {
     nm_buf_printf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
-    if (decade >= -3 && decade <= 6)
+    if (decade >= -3 && decade <= 4)
         nm_buf_printf(out, "%.*f</text>\n", decade < 0 ? -decade : 0, pow(10, decade));
     else
         nm_buf_printf(out, "1e%d</text>\n", decade);
@@ -117,10 +120,12 @@ static void tick_label(struct nm_buf *out, double x, double y, const char *ancho
 /* The grid and the ticks of one axis. A range of very many decades gets fewer of both. */
 static void draw_axis(const struct plot *plot, bool horizontal)
 {
-    int first = horizontal ? plot->x_min : plot->y_min, last = horizontal ? plot->x_max : plot->y_max;
+    int first = horizontal ? plot->x_min : plot->y_min,
+        last = horizontal ? plot->x_max : (int)floor(plot->y_max);
+    double end = horizontal ? plot->x_max : plot->y_max;
     int step = 1 + (last - first - 1) / MAX_TICKS;
     for (int decade = first; decade <= last; decade += step) {
-        for (int digit = 1; digit <= (step == 1 && decade < last ? 9 : 1); digit++) {
+        for (int digit = 1; digit <= (step == 1 ? 9 : 1) && decade + log10(digit) <= end; digit++) {
             double at = decade + log10(digit);
             const char *stroke = digit == 1 ? " stroke=\"#cfcfcf\"" : " stroke=\"#efefef\"";
             if (horizontal)
@@ -131,7 +136,8 @@ static void draw_axis(const struct plot *plot, bool horizontal)
         if (horizontal)
             tick_label(plot->out, x_of(plot, decade), BOTTOM + 19, "middle", decade);
         else
-            tick_label(plot->out, LEFT - 7, y_of(plot, decade) + 4.5, "end", decade);
+            tick_label(plot->out, LEFT - 7, y_of(plot, decade) + 4.5, "end",
+                       plot->tera ? decade - 3 : decade);
     }
 }
 
@@ -144,8 +150,9 @@ static void draw_frame(const struct plot *plot)
                   "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" font-size=\"15\">"
                   "Arithmetic intensity (FLOP/B)</text>\n"
                   "<text transform=\"translate(20 %d) rotate(-90)\" text-anchor=\"middle\" font-size=\"15\">"
-                  "Performance (GFLOP/s)</text>\n",
-                  LEFT, TOP, RIGHT - LEFT, BOTTOM - TOP, (LEFT + RIGHT) / 2, BOTTOM + 44, (TOP + BOTTOM) / 2);
+                  "Performance (%cFLOP/s)</text>\n",
+                  LEFT, TOP, RIGHT - LEFT, BOTTOM - TOP, (LEFT + RIGHT) / 2, BOTTOM + 44, (TOP + BOTTOM) / 2,
+                  plot->tera ? 'T' : 'G');
 }
 
 /* Writes a roof's name and figure, and returns their width at most. */
@@ -175,6 +182,14 @@ static double gap_below(const struct roofs *roofs, size_t index)
     return index + 1 < roofs->count ? roofs->at[index].height - roofs->at[index + 1].height : INFINITY;
 }
 
+/* Okabe and Ito's colours, which colour-blind readers can tell apart. A level has the same in every plot. */
+static const char *colour_of(const struct roof *roof)
+{
+    static const char *const colours[] = {"#0072b2", "#009e73", "#cc79a7", "#d55e00"};
+    int level = nm_text_find(nm_json_str(roof->ceiling, "label"), nm_levels);
+    return level < 0 ? INK : colours[level];
+}
+
 static void draw_slopes(const struct plot *plot)
 {
     double top = plot->flats.count ? plot->flats.at[0].height : plot->y_max;
@@ -182,8 +197,7 @@ static void draw_slopes(const struct plot *plot)
     double along = 0, width = 0, spacing = rise * cos(angle);
     for (size_t i = 0; i < plot->slopes.count; i++) {
         const struct roof *roof = &plot->slopes.at[i];
-        const char *colour = bandwidth_colours[(NM_COUNT(bandwidth_colours) - plot->slopes.count + i) %
-                                               NM_COUNT(bandwidth_colours)];
+        const char *colour = colour_of(roof);
         double from = fmax(plot->x_min, plot->y_min - roof->height),
                to = fmin(top - roof->height, plot->x_max);
         double lift = label_side(i ? spacing * gap_below(&plot->slopes, i - 1) : INFINITY,
@@ -235,7 +249,7 @@ static void draw_kernel(const struct plot *plot, const json_t *placement)
     double intensity = log10(nm_json_num(placement, "intensity")),
            achieved = giga_decades(placement, "achieved");
     double x = x_of(plot, intensity), y = y_of(plot, achieved);
-    bool leftward = x > (LEFT + RIGHT) / 2.0 + 80;
+    bool leftward = x > RIGHT - KERNEL_LABEL_WIDTH;
     double text_x = leftward ? x - 9 : x + 9, text_y = fmin(y + 18, BOTTOM - 22);
     line(plot, intensity, achieved, intensity, giga_decades(placement, "attainable"),
          " stroke=\"" INK "\" stroke-dasharray=\"3 3\"");
