@@ -23,7 +23,7 @@ function result(run, gpu, benchmark,    i, at) {
 }
 
 function line(verdict, what, detail) {
-    printf "  %-5s %-38s %s\n", verdict, what, detail
+    printf (detail == "" ? "  %-5s %s%s\n" : "  %-5s %-38s %s\n"), verdict, what, detail
     if (verdict == "FAIL") failures++
 }
 

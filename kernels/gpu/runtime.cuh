@@ -28,7 +28,12 @@ typedef hipDeviceProp_t gpu_properties;
 
 GPU_FUNCTION unsigned gpu_sm_id()
 {
+#if defined(__gfx908__) || defined(__gfx90a__)
+    /* Bits 8 to 15 of HW_ID. HIP 5's __smid has too few bits for the eight shader engines of these chips. */
+    return __builtin_amdgcn_s_getreg(7 << 11 | 8 << 6 | 4);
+#else
     return __smid();
+#endif
 }
 
 GPU_FUNCTION uint32_t gpu_shuffle_word(uint32_t word, unsigned lane_mask)

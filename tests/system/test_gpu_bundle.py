@@ -46,7 +46,7 @@ def checked(bundle, tmp_path_factory):
     shutil.copy(BUILD / plugin.name, plugin)
     results = tmp_path_factory.mktemp("results")
     done = check_gpu(bundle / "check-gpu", "--backends", "emulator", "--effort", "quick", "--output", results,
-                     devices=3, corrupt=1, fail="2:open", sms=2, memory="16MiB")
+                     devices=3, corrupt=1, fail="2:open", sms=2)
     plugin.unlink()
     return done, results
 

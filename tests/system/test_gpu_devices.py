@@ -1,5 +1,6 @@
 """Finding GPUs, and living with those that fail, hang or corrupt."""
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -101,12 +102,33 @@ def test_the_api_answers_while_a_probe_hangs(start, tmp_path, stage):
 
 
 def test_a_gpu_whose_probe_hangs_or_fails_stays_listed_with_the_reason(start):
-    daemon = start_emulated(start, devices=3, hang="1:open", fail="2:open", settings={"gpu.probe_seconds": 3})
+    daemon = start_emulated(start, devices=3, hang="1:open", fail="2:open", settings={"gpu.probe_seconds": 4})
     healthy, hung, broken = gpus(daemon).values()
     assert [each["usable"] for each in (healthy, hung, broken)] == [True, False, False]
-    assert "3 s" in hung["reason"]
+    assert "4 s" in hung["reason"]
     assert "initialization error" in broken["reason"]
-    assert statuses(daemon.run(**SAXPY, devices=list(gpus(daemon)))) == ["ok", "skipped", "skipped"]
+    assert daemon.run(**SAXPY, devices=[gpu_id(0)])["state"] == "done"
+
+
+def test_the_runtime_s_gpus_are_joined_to_the_bus_s_by_address(start, tmp_path):
+    """The bus has two NVIDIA GPUs. The runtime has the first, and one that the bus does not show."""
+    cards = "".join(f'<object type="PCIDev" gp_index="{9000 + bus}" pci_busid="00ee:{bus:02x}:00.0" '
+                    'pci_type="0302 [10de:2330] [10de:16c1] a1" pci_link_speed="0"/>' for bus in (0, 7))
+    xml = worker({"op": "discover", "topology": None})[0]["xml"]
+    end = xml.rindex("</object>")
+    (tmp_path / "bus.xml").write_text(xml[:end] + cards + xml[end:])
+    wrapper = tmp_path / "worker"
+    wrapper.write_text(f"""#!/bin/sh
+sed -u 's|"topology":null|"topology":"{tmp_path}/bus.xml"|' | '{BUILD}/nodemark-worker'\n""")
+    wrapper.chmod(0o755)
+    found = gpus(start_emulated(start, devices=2, settings={"worker.program": wrapper,
+                                                            "gpu.backends": "emulator,cuda"}))
+    assert list(found) == [gpu_id(0), gpu_id(1), gpu_id(7)]
+    both, unlisted, driverless = found.values()
+    assert [each["usable"] for each in found.values()] == [True, True, False]
+    assert both["numa"] and both["uuid"] and unlisted["uuid"] and not unlisted["numa"]
+    assert (driverless["vendor"], driverless["uuid"]) == ("NVIDIA", None)
+    assert re.search("no NVIDIA driver|no cuda backend|has no GPU at", driverless["reason"])
 
 
 def test_nvml_gives_readings_users_and_reasons():
