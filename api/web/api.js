@@ -56,7 +56,7 @@ export const getText = async (path, query) => (await request("GET", address(path
 
 /** Every item of a paged list.
  * @param {string} path @param {string} plural @param {Query} [query] @returns {Promise<any[]>} */
-export async function getAll(path, plural, query = {}) {
+async function getAll(path, plural, query = {}) {
   const items = [];
   let cursor;
   do {

@@ -36,7 +36,7 @@ async function loadNode() {
 function showTrouble(text) {
   patch(byId("trouble"), text);
   byId("trouble").hidden = !text;
-  main.classList.toggle("stale", Boolean(text));
+  for (const element of [main, byId("node-state")]) element.classList.toggle("stale", Boolean(text));
 }
 
 /** @param {boolean} soon */

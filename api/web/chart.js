@@ -6,6 +6,8 @@ import { folded, h, note } from "./dom.js";
 const LIBRARY = "./library.js";
 const COLOURS = 7;
 const FONT_PX = 12;
+/** A line of more points is thinner, and only its last has a dot. */
+const CROWDED = 90;
 
 /** Loads Chart.js on first use, since the overview does without it. Resolves to whether there is one. */
 export const loadCharts = () => import(LIBRARY).then(() => Boolean(window.Chart));
@@ -32,9 +34,13 @@ function scale(axis, values, direction) {
     min: range[0],
     max: range[1],
     title: { display: Boolean(axis.title), text: axis.title, color: colour("muted") },
-    grid: { color: colour("line"), drawBorder: false, drawTicks: false, drawOnChartArea: ruled },
+    grid: {
+      color: colour("line"), drawOnChartArea: ruled,
+      tickColor: colour("edge"), tickLength: ruled ? 0 : 5, borderColor: colour("edge"), drawBorder: !ruled,
+    },
     afterBuildTicks: (/** @type {any} */ built) => {
-      const most = direction === "x" ? Math.max(2, Math.floor(built.chart.width / 115)) : 7;
+      const labelPx = axis.unit === "time" ? 105 : 70;
+      const most = direction === "x" ? Math.max(2, Math.floor(built.chart.width / labelPx)) : 7;
       built.ticks = axes.ticks(axis, range, most).map((value) => ({ value }));
     },
     ticks: {
@@ -50,15 +56,16 @@ function scale(axis, values, direction) {
 /** @param {Line} line @param {number} index */
 function dataset(line, index) {
   const tint = colour(lineColour(line, index));
-  const dot = line.points.length === 1 ? 5 : 2.5;
+  const { length } = line.points;
+  const dot = length === 1 ? 5 : 2.5;
   return {
     label: line.label,
     data: line.points,
     borderColor: tint,
     backgroundColor: tint,
-    borderWidth: line.points.length > 120 ? 1.5 : 2,
+    borderWidth: length > CROWDED ? 1.5 : 2,
     borderJoinStyle: "round",
-    pointRadius: line.bare || line.points.length > 90 ? 0 : dot,
+    pointRadius: line.points.map((_, at) => (line.bare || (length > CROWDED && at < length - 1) ? 0 : dot)),
     pointBorderWidth: 0,
     pointHoverRadius: 5,
   };

@@ -66,6 +66,11 @@ export const note = (...content) => h("p", { class: "muted" }, content);
 /** @param {string} text */
 export const code = (text) => h("code", {}, text);
 
+/** A message of the daemon, with its `commands` set as code.
+ * @param {string} text */
+export const message = (text) =>
+  h("p", {}, text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? code(part) : part)));
+
 /** @param {string} title @param {...Content} content */
 export const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
 
@@ -90,11 +95,11 @@ export function refreshTimes() {
   for (const element of document.querySelectorAll("time")) patch(element, format.relative(element.dateTime));
 }
 
-/** A heading that starts with ">" aligns its column to the right.
+/** A heading that starts with ">" aligns its column to the right; with "~", a phone leaves the column out.
  * @param {string[]} headings @param {Content[][]} rows */
 export function table(headings, rows) {
-  const align = headings.map((text) => ({ class: text.startsWith(">") && "number" }));
-  const head = headings.map((text, column) => h("th", { ...align[column], scope: "col" }, text.replace(/^>/, "")));
+  const align = headings.map((text) => ({ class: text.startsWith(">") ? "number" : text.startsWith("~") && "minor" }));
+  const head = headings.map((text, column) => h("th", { ...align[column], scope: "col" }, text.replace(/^[>~]/, "")));
   const body = rows.map((cells) => h("tr", {}, cells.map((cell, column) => h("td", align[column], cell))));
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
 }
@@ -106,10 +111,11 @@ export const pairList = (style, pairs) =>
     return style === "totals" ? h("div", {}, pair) : pair;
   }));
 
-/** An object's members as a list.
+/** An object's known members as a list.
  * @param {object | undefined} object */
 export const facts = (object) =>
-  pairList("facts", Object.entries(object || {}).map(([key, value]) => [key, format.plain(value)]));
+  pairList("facts", Object.entries(object || {}).filter(([, value]) => value !== null)
+    .map(([key, value]) => [key, format.member(key, value)]));
 
 /** @param {string} summary @param {...Content} content */
 export const folded = (summary, ...content) => h("details", {}, h("summary", {}, summary), content);
@@ -132,5 +138,6 @@ export const eventTable = (events) =>
   table(["When", "What", "Change"], events.map((event) => [
     when(event.at),
     [event.key || event.kind, event.device && h("span", { class: "muted" }, ` on ${event.device}`)],
-    [event.from !== null && `${format.plain(event.from)} → `, format.plain(event.to)],
+    [event.from, event.to].filter((value, index) => index || value !== null)
+      .map((value) => format.member(event.key || "", value)).join(" → "),
   ]));

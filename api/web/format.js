@@ -76,3 +76,7 @@ export function plain(item) {
   if (item === null || item === undefined) return NONE;
   return typeof item === "object" ? JSON.stringify(item) : String(item);
 }
+
+/** A member of a free-form object, such as the environment, whose key may tell its unit.
+ * @param {string} key @param {unknown} item */
+export const member = (key, item) => (key.endsWith("_bytes") && typeof item === "number" ? bytes(item) : plain(item));

@@ -1,7 +1,7 @@
 // One metric over time, with its baseline's band and the events of the period.
 import { address, get, getLatest, preferred } from "./api.js";
 import { fallbackPicture, figure, loadCharts } from "./chart.js";
-import { badge, card, downloadLink, eventTable, h, heading, note, pairList, table, unmeasured } from "./dom.js";
+import { badge, card, downloadLink, eventTable, h, heading, message, note, pairList, table, unmeasured } from "./dom.js";
 import * as format from "./format.js";
 import { picker } from "./forms.js";
 
@@ -27,8 +27,10 @@ function choose(results, query) {
   const variant = narrow(benchmark.results, "variant", "");
   const newest = preferred(variant.results) || variant.results[0];
   const names = Object.keys(newest.metrics);
+  // A result that computed wrongly has no figures, but those before it do.
   const metric = [query.metric, "triad", ...names].find((name) => names.includes(name)) || query.metric;
-  return { device, benchmark, variant, metric: { value: metric, choices: distinct(names) }, method: newest.method };
+  const choices = distinct(metric ? [metric, ...names] : names);
+  return { device, benchmark, variant, metric: { value: metric, choices }, method: newest.method };
 }
 
 /** @param {Query} series @param {string | undefined} since */
@@ -64,7 +66,7 @@ function plot({ benchmark, metric, device, unit, points, count }, check, events)
     band: check && check.expected && check.allowed ? {
       label: `baseline ±${format.percent(check.allowed)}`,
       middle: check.expected,
-      min: check.expected * (1 - check.allowed),
+      min: check.expected * Math.max(0, 1 - check.allowed),
       max: check.expected * (1 + check.allowed),
     } : undefined,
     // A change of verdict follows from the line itself; the other events may explain it.
@@ -75,9 +77,12 @@ function plot({ benchmark, metric, device, unit, points, count }, check, events)
 
 /** @param {Series} answer @param {Check | undefined} check */
 function totals({ points, unit }, check) {
+  const newest = points[points.length - 1];
   /** @type {[string, Content][]} */
-  const pairs = [["Newest", format.value(points[points.length - 1].value, unit)]];
+  const pairs = [["Newest", format.value(newest.value, unit)]];
   if (check && typeof check.change === "number") {
+    // The newest result may not count for health.
+    if (check.result !== newest.result) pairs.push(["Last judged", format.value(check.value, unit)]);
     pairs.push(["Baseline", format.value(check.expected, unit)], ["Change", format.change(check.change)]);
   }
   if (check) pairs.push(["Verdict", badge(check.verdict)]);
@@ -95,7 +100,7 @@ function render({ answer, picture, check, events }, csv) {
   return [
     figure(plot(answer, check, events), {
       caption: [`${format.count(count, "result")}; ${better} is better. `, downloadLink(csv, "series", "csv")],
-      above: [totals(answer, check), check && check.verdict !== "pass" && h("p", {}, check.message)],
+      above: [totals(answer, check), check && check.verdict !== "pass" && message(check.message)],
       table: table(["Time", ">Value", ">Lowest", ">Highest", ">Results"], rows.reverse()),
       picture,
       tall: true,
@@ -109,10 +114,9 @@ function render({ answer, picture, check, events }, csv) {
 export async function history(page) {
   const [latest] = await Promise.all([getLatest(page.node.name), loadCharts()]);
   const title = heading("History", "Each figure over time, against its baseline.");
-  const results = latest.filter((result) => Object.keys(result.metrics).length || result.status === "failed");
-  if (!results.length) return [title, unmeasured("No history yet", "standard")];
+  if (!latest.length) return [title, unmeasured("No history yet", "standard")];
 
-  const { method, ...parts } = choose(results, page.query);
+  const { method, ...parts } = choose(latest, page.query);
   const series = Object.fromEntries(Object.entries(parts).map(([key, { value }]) => [key, value]));
   const days = PERIODS.some(([value]) => value === page.query.days) ? page.query.days : "";
   const since = days ? new Date(Date.now() - Number(days) * format.DAY_MS).toISOString() : undefined;

@@ -1,7 +1,7 @@
 // The overview: the verdict and why, and a card for each device.
 import { get, getDevices, getLatest } from "./api.js";
 import { deviceCard, severity } from "./cards.js";
-import { badge, card, eventTable, facts, folded, h, historyLink, note, table, tone, when } from "./dom.js";
+import { badge, card, eventTable, facts, folded, h, historyLink, message, note, table, tone, when } from "./dom.js";
 import * as format from "./format.js";
 import { actionButton, problemLine } from "./forms.js";
 import { startRun } from "./runs.js";
@@ -13,7 +13,7 @@ const VERDICTS = {
   fail: ["✕", "This node is failing"],
   unknown: ["?", "No verdict yet"],
 };
-const FINDINGS_SHOWN = 4;
+const FINDINGS_SHOWN = 3;
 
 /** @param {Verdict} verdict @param {string} title @param {Content} summary @param {...Content} content */
 const banner = (verdict, title, summary, ...content) =>
@@ -31,7 +31,7 @@ function firstSteps() {
       step("1. Measure it", "The standard suite takes about a minute on an idle node.", "nodemark run standard",
         [actionButton("Run it now", { class: "primary" }, problem, () => startRun({ suite: "standard" })), problem]),
       step("2. Keep measuring", "The first five good results of each figure become its baseline.",
-        "nodemark schedule set nightly '0 2 * * *' standard"),
+        "nodemark schedule set nightly \\\n  '0 2 * * *' standard"),
       step("3. Ask for the verdict", "It appears here, in /metrics, and as an exit status for scripts.",
         "nodemark check")));
 }
@@ -39,7 +39,7 @@ function firstSteps() {
 /** @param {Check[]} checks */
 const findings = (checks) =>
   h("ul", { class: "findings" }, checks.map((check) =>
-    h("li", {}, badge(check.verdict), h("p", {}, check.message),
+    h("li", {}, badge(check.verdict), message(check.message),
       check.metric && h("a", { href: historyLink(check, check.metric) }, "History"))));
 
 /** @param {Health["learning"]} learning */
@@ -54,23 +54,25 @@ function verdictBanner({ verdict, baseline, checks, changes, learning }, results
   const troubled = checks.filter((check) => check.verdict === "warn" || check.verdict === "fail");
   troubled.sort((a, b) => severity(b.verdict) - severity(a.verdict));
   const [newest] = results.map((result) => result.measured_at).sort((a, b) => Date.parse(b) - Date.parse(a));
-  const tally = ["fail", "warn", "pass"].flatMap((word) => {
-    const number = checks.filter((check) => check.verdict === word).length;
-    return number ? [`${format.count(number, "check")} ${word}${number > 1 ? "" : word === "pass" ? "es" : "s"}`] : [];
-  });
+  const passed = checks.filter((check) => check.verdict === "pass").length;
+  const tally = `${passed} of ${format.count(checks.length, "check")} passed`;
   const summary = [
     verdict === "unknown"
       ? learningNote(learning)
-      : `${tally.join(", ")} against ${baseline ? `the baseline “${baseline}”` : "the automatic baseline"}.`,
+      : `${tally} against ${baseline ? `the baseline “${baseline}”` : "the automatic baseline"}.`,
     newest && [" Last measured ", when(newest), "."],
   ];
-  const rest = troubled.slice(FINDINGS_SHOWN);
+  // One fault spoils all figures of a benchmark, and the worst of them can speak for the rest.
+  const first = troubled.filter((check) =>
+    check === troubled.find(({ device, benchmark }) => device === check.device && benchmark === check.benchmark));
+  const shown = first.slice(0, FINDINGS_SHOWN);
+  const rest = troubled.filter((check) => !shown.includes(check));
   return banner(verdict, VERDICTS[verdict][1], summary,
-    troubled.length > 0 && findings(troubled.slice(0, FINDINGS_SHOWN)),
+    troubled.length > 0 && findings(shown),
     rest.length > 0 && folded(`${rest.length} more`, findings(rest)),
     troubled.length > 0 && changes.length > 0 && table(["Changed since the baseline", "From", "To"],
       changes.map(({ device, key, from, to }) =>
-        [device ? `${key} on ${device}` : key, format.plain(from), format.plain(to)])));
+        [device ? `${key} on ${device}` : key, format.member(key, from), format.member(key, to)])));
 }
 
 /** @param {string} host */

@@ -1,6 +1,6 @@
 // Runs: the list with a form to start one, and a single run with its results.
 import { address, get } from "./api.js";
-import { badge, card, facts, folded, h, heading, historyLink, note, pairList, table, when } from "./dom.js";
+import { badge, card, facts, folded, h, heading, historyLink, message, note, pairList, table, when } from "./dom.js";
 import * as format from "./format.js";
 import { actionButton, form, problemLine, textField } from "./forms.js";
 import { requestFields } from "./request.js";
@@ -19,7 +19,10 @@ export async function startRun(request) {
 const isActive = ({ state }) => state === "queued" || state === "running";
 
 /** @param {Run} run */
-const subject = ({ request }) => (request.suite ? `${request.suite} suite` : request.benchmark);
+function subject({ request: { suite, benchmark, jobs = [] } }) {
+  // A confirming run lists its jobs.
+  return suite ? `${suite} suite` : benchmark || [...new Set(jobs.map((job) => job.benchmark))].join(", ");
+}
 
 /** @param {Run} run */
 const progress = (run) => h("progress", { value: run.progress, max: 1, "aria-label": `Progress of run ${run.id}` });
@@ -48,11 +51,11 @@ async function runList(page) {
   const render = (/** @type {{runs: Run[], next: string | null}} */ { runs: list, next }) =>
     card("Recent runs",
       !list.length && note("No run yet. The standard suite is the one to start with."),
-      list.length > 0 && table(["Run", "State", "Measures", "Label", "Trigger", "Created", ">Took", ">"],
+      list.length > 0 && table(["Run", "State", "Measures", "~Label", "~Trigger", "~Created", ">Took", ">"],
         list.map((run) => [
           h("a", { href: `#/runs/${run.id}`, class: "nowrap" }, `Run ${run.id}`),
           badge(run.state),
-          h("span", { class: "nowrap" }, subject(run)),
+          subject(run),
           [run.label, run.reason && note(run.reason)],
           run.trigger,
           when(run.created_at),
@@ -71,12 +74,12 @@ function resultCard(result) {
   const rows = Object.entries(result.metrics).map(([name, { value, median, unit }]) =>
     [h("a", { href: historyLink(result, name) }, name), format.value(value, unit), format.value(median, unit)]);
   const about = [result.variant, result.duration_seconds && format.duration(result.duration_seconds),
-    result.status === "ok" && !result.counts_for_health && "does not count for health"];
+    result.status === "ok" && result.excluded && `not judged (${result.excluded})`];
   return h("section", { class: "card" },
     h("div", {},
       h("div", { class: "spread" }, h("h2", {}, `${result.benchmark} on ${result.device}`), badge(result.status)),
       note(about.filter(Boolean).join(" · "))),
-    result.reason && h("p", {}, result.reason),
+    result.reason && message(result.reason),
     rows.length > 0 && table(["Metric", ">Value", ">Median"], rows),
     folded("Parameters and details", facts({ ...result.params, ...result.details })));
 }
@@ -91,10 +94,11 @@ async function oneRun(page) {
         ["Created", when(run.created_at)], ["Trigger", run.trigger],
         isActive(run) ? ["Progress", `${Math.floor(run.progress * 100)}%`] : ["Took", took(run)]]),
       isActive(run) && progress(run),
-      run.reason && h("p", {}, run.reason)),
+      run.reason && message(run.reason)),
     h("div", { class: "results" }, (run.results || []).map(resultCard)),
   ];
-  return [problem, await page.live(() => get(`v1/runs/${encodeURIComponent(page.id)}`), render, isActive)];
+  const load = () => get(`v1/runs/${encodeURIComponent(page.id)}`, { full: "false" });
+  return [problem, await page.live(load, render, isActive)];
 }
 
 /** @type {View} */

@@ -1,5 +1,5 @@
 // Schedules, which start runs, and holds, which keep them off the node.
-import { getAll } from "./api.js";
+import { get } from "./api.js";
 import { card, code, h, heading, note, table, when } from "./dom.js";
 import * as format from "./format.js";
 import { actionButton, form, problemLine, textField } from "./forms.js";
@@ -24,7 +24,7 @@ async function namedList(page, { plural, verb, none, headings, cells }) {
   const render = (/** @type {Item[]} */ items) => (items.length
     ? table(["Name", ...headings, ">"], items.map((item) => [h("strong", {}, item.name), ...cells(item), remove(item)]))
     : note(none));
-  return [await page.live(() => getAll(`v1/${plural}`, plural), render), problem];
+  return [await page.live(async () => (await get(`v1/${plural}`))[plural], render), problem];
 }
 
 /** @param {Page} page */
@@ -34,7 +34,7 @@ async function scheduleCard(page) {
       plural: "schedules",
       verb: "Delete",
       none: "No schedule: this node is measured only on request.",
-      headings: ["Cron", "Measures", "Devices", "Next"],
+      headings: ["Cron", "~Measures", "~Devices", "Next"],
       cells: (/** @type {Schedule} */ { cron, suite, benchmark, params, devices, next_at: next }) => [
         h("span", { class: "nowrap" }, code(cron)),
         [suite ? `${suite} suite` : benchmark,
@@ -58,9 +58,9 @@ async function holdCard(page) {
     plural: "holds",
     verb: "Release",
     none: "No hold. A hold stops the current run and keeps others from starting.",
-    headings: ["Placed", "Ends"],
+    headings: ["~Reason", "~Placed", "Ends"],
     cells: (/** @type {Hold} */ hold) =>
-      [when(hold.created_at), hold.expires_at ? when(hold.expires_at) : "when released"],
+      [format.plain(hold.reason), when(hold.created_at), hold.expires_at ? when(hold.expires_at) : "when released"],
   });
   return card("Holds", list, form("Hold",
     [textField("Name", "name", { required: true, placeholder: "maintenance" }),

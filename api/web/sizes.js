@@ -41,7 +41,7 @@ const CHARTS = [
     lines: (rows) => [line("one load", rows, (row) => [row.bytes, row.seconds])],
   },
   {
-    title: "Whole kernels", about: "Bandwidth with the launch and the fence included.", benchmark: "model",
+    title: "Whole kernels", about: "With launch and fence.", benchmark: "model",
     table: "stream", x: "All vectors together", y: { unit: "B/s", log: true }, caches: "all",
     lines: (rows) => [
       line("copy", rows, (row) => [2 * row.bytes, 2 * row.bytes / row.copy_seconds]),

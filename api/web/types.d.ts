@@ -14,7 +14,7 @@ interface Figure { value: number; median?: number; unit: string; better: "higher
 
 interface Result {
   id: number; device: string; benchmark: string; variant: string; method: number;
-  status: string; reason: string | null; counts_for_health: boolean;
+  status: string; reason: string | null; excluded: string | null;
   measured_at: string; duration_seconds: number | null;
   params?: object; details?: object; metrics: Record<string, Figure>;
   tables?: Record<string, { columns: string[]; rows: unknown[][] }>;
@@ -25,16 +25,17 @@ interface RunRequest { suite?: string; benchmark?: string; devices?: string[]; p
 interface Run {
   id: number; state: string; reason: string | null; trigger: string; label: string | null; progress: number;
   created_at: string; started_at: string | null; finished_at: string | null;
-  request: RunRequest; results?: Result[];
+  request: RunRequest & { jobs?: { benchmark: string }[] }; results?: Result[];
 }
 
 interface Schedule extends RunRequest { name: string; cron: string; next_at: string | null }
-interface Hold { name: string; created_at: string; expires_at: string | null }
+interface Hold { name: string; reason: string | null; created_at: string; expires_at: string | null }
 
 interface Check {
   kind: string; verdict: Verdict; message: string;
   device: string; benchmark: string | null; variant: string | null; metric: string | null;
   value: number | null; expected: number | null; change: number | null; allowed: number | null;
+  result: number | null;
 }
 
 interface Health {
@@ -47,7 +48,7 @@ interface NodeEvent { at: string; kind: string; device: string | null; key: stri
 
 interface Series {
   device: string; benchmark: string; variant: string; metric: string; unit: string; better: string; count: number;
-  points: { time: string; value: number; min: number; max: number; count: number }[];
+  points: { time: string; value: number; min: number; max: number; count: number; result: number }[];
 }
 
 interface Ceiling { name: string; kind: "compute" | "bandwidth"; label: string; value: number; unit: string }

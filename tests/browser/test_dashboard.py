@@ -97,7 +97,8 @@ def test_a_failing_node_says_why_and_links_to_the_history(browser, failing):
     needs_charts(failing)
     browser.open(failing.url + "/")
     worst = failing.get("/v1/health")["checks"][0]
-    assert "This node is failing" in browser.text("h1") and worst["message"] in browser.text()
+    assert "This node is failing" in browser.text("h1")
+    assert worst["message"].replace("`", "") in browser.text()
     assert "Memory bandwidth" in browser.text(".figure.bad") and "FP64" in browser.text(".figure.good")
 
     browser.find(".findings a").click()

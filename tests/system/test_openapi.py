@@ -64,7 +64,9 @@ def test_every_route_answers_with_documented_fields_only(daemon):
         answer = daemon.request(method, url, body)
         assert answer.status < 300, (url, answer.body)
         contract.check_answer(method, url, answer, closed=True)
-        seen.add(contract.route_of(method, url))
+        route = contract.route_of(method, url)
+        assert ("ETag" in answer.headers) == ("304" in contract.responses(route, True)), url
+        seen.add(route)
         return answer
 
     model = {"benchmark": "model", "params": {"effort": "quick", "log_max_size": 10}}
