@@ -13,6 +13,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The default deadline allows for a driver's start and for a crawling network file system. */
+#define START_SECONDS 120
+#define SLOWEST_BYTES_PER_SECOND 1e6
+
 struct input {
     int fd;
     struct nm_layout layout;
@@ -103,6 +107,15 @@ static json_t *describe_input(const struct input *input)
 static json_t *ask_worker(const struct cli *cli, const struct input *result, const struct input *reference,
                           const struct nm_tolerance *tolerance, struct nm_error *err)
 {
+    double bytes = (double)result->layout.count * nm_element_bytes(result->layout.type);
+    double seconds = START_SECONDS + bytes / SLOWEST_BYTES_PER_SECOND;
+    if (cli_flag(cli, "timeout") &&
+        nm_parse_duration("--timeout", cli_value(cli, "timeout"), &seconds, err) < 0)
+        return NULL;
+    if (seconds <= 0) {
+        nm_error_set(err, NM_EINVAL, "--timeout must be above 0");
+        return NULL;
+    }
     const char *device = cli_flag(cli, "device") ? cli_value(cli, "device") : "cpu";
     json_t *backends = cli_flag(cli, "backend") ? json_pack("[o]", nm_json_text(cli_value(cli, "backend")))
                                                 : json_pack("[s, s]", "cuda", "hip");
@@ -112,7 +125,7 @@ static json_t *ask_worker(const struct cli *cli, const struct input *result, con
                   nm_element_names[result->layout.type], "count", (json_int_t)result->layout.count, "result",
                   describe_input(result), "reference", describe_input(reference), "rtol", tolerance->rtol,
                   "atol", tolerance->atol, "derived", tolerance->derived, "exact", tolerance->exact);
-    json_t *answer = cli_ask_worker(request, err),
+    json_t *answer = cli_ask_worker(request, seconds, err),
            *summary = json_incref(json_object_get(answer, "comparison"));
     json_decref(answer);
     json_decref(request);
@@ -256,6 +269,7 @@ const struct cli_command cli_command_compare = {
             {"exact", NULL, "compare bit for bit", 0},
             {"device", "ID", "where to compare: cpu (the default), gpu0, a PCI address or a UUID", 0},
             {"backend", "NAME", "look for the GPU in this back end alone (cuda and hip)", 0},
+            {"timeout", "TIME", "give up after this long (2 minutes, and a second for each MB)", 0},
             {0},
         },
     .min_arguments = 2,

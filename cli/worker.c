@@ -4,11 +4,12 @@
 #include "host/paths.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,8 +43,8 @@ static int spawn(char *path, int channel, pid_t *pid)
     return problem;
 }
 
-/* A worker that fails to read or to answer shows in its exit status, so errors here need no report. */
-static void converse(int channel, const json_t *request, struct nm_buf *answer)
+/* False if the time ran out. Any other trouble shows in the worker's exit status. */
+static bool converse(int channel, const json_t *request, double seconds, struct nm_buf *answer)
 {
     struct nm_buf line = {0};
     char bytes[4096];
@@ -52,8 +53,12 @@ static void converse(int channel, const json_t *request, struct nm_buf *answer)
     send(channel, nm_buf_text(&line), line.length, MSG_NOSIGNAL);
     shutdown(channel, SHUT_WR);
     nm_buf_free(&line);
-    for (ssize_t got; (got = read(channel, bytes, sizeof bytes)) > 0 || (got < 0 && errno == EINTR);)
+    struct timeval limit = {.tv_sec = (time_t)ceil(fmin(seconds, INT32_MAX))};
+    setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    ssize_t got;
+    while ((got = read(channel, bytes, sizeof bytes)) > 0 || (got < 0 && errno == EINTR))
         nm_buf_add(answer, bytes, (size_t)NM_MAX(got, 0));
+    return got == 0 || errno != EAGAIN;
 }
 
 static json_t *read_answer(const struct nm_buf *text, int status, struct nm_error *err)
@@ -73,7 +78,7 @@ static json_t *read_answer(const struct nm_buf *text, int status, struct nm_erro
     return NULL;
 }
 
-json_t *cli_ask_worker(const json_t *request, struct nm_error *err)
+json_t *cli_ask_worker(const json_t *request, double seconds, struct nm_error *err)
 {
     char path[PATH_MAX];
     int ends[2], status = 0;
@@ -93,8 +98,11 @@ json_t *cli_ask_worker(const json_t *request, struct nm_error *err)
     json_t *answer = NULL;
     if (problem) {
         nm_error_set(err, NM_EUNAVAILABLE, "cannot run %s: %s", path, strerror(problem));
+    } else if (!converse(ends[0], request, seconds, &text)) {
+        kill(pid, SIGKILL); /* and no waiting: it may be stuck in a driver */
+        nm_error_set(err, NM_EUNAVAILABLE, "the device gave no answer in %g s; --timeout allows more",
+                     seconds);
     } else {
-        converse(ends[0], request, &text);
         while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
             continue;
         answer = read_answer(&text, status, err);

@@ -1,6 +1,8 @@
 #include "kernels/cpu/verify_loops.h"
 
 #define SPECIALISED static inline __attribute__((always_inline))
+/* The builder's CFLAGS choose the level of optimization, so the loops ask for what they need. */
+#define UNROLLED _Pragma("GCC unroll 8")
 
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
@@ -22,6 +24,7 @@ SPECIALISED bool screen_as(enum nm_element type, const struct nm_pair *pair,
     const double rtol = tolerance->rtol * MARGIN, atol = tolerance->atol * MARGIN;
     /* Magnitudes order as their bits do, with NaN on top, and integer maxima vectorize. */
     int64_t error = 0, output = 0, reference = 0, excess = 0;
+#pragma omp simd reduction(max : error, reference) reduction(| : output, excess)
     for (uint64_t i = 0; i < count; i++) {
         double out = nm_element_value(type, nm_element_load(type, outputs, i));
         double ref = nm_element_value(type, nm_element_load(type, references, i));
@@ -63,39 +66,42 @@ union panel {
     uint32_t i32[NM_TILE_ELEMENTS];
 };
 
-/* Four rows by two vectors of sums stay in registers: enough independent chains to keep the multipliers busy.
- */
+/* Four rows by two vectors of sums stay in registers: enough chains to keep the multipliers busy. */
 #define ROWS 4
 #define VECTORS 2
 
-#define DEFINE_ARITHMETIC(member, scalar)                                                         \
-    typedef scalar member##_vector __attribute__((vector_size(VECTOR_BYTES), may_alias));         \
-                                                                                                  \
-    static void multiply_##member(union panel *sums, const union panel *a, const union panel *b,  \
-                                  uint64_t depth)                                                 \
-    {                                                                                             \
-        const size_t width = NM_TILE_SIDE * sizeof(scalar) / VECTOR_BYTES;                        \
-        for (size_t row = 0; row < NM_TILE_SIDE; row += ROWS)                                     \
-            for (size_t column = 0; column < width; column += VECTORS) {                          \
-                member##_vector *corner = (member##_vector *)sums->member + row * width + column; \
-                const member##_vector *right = (const member##_vector *)b->member + column;       \
-                member##_vector held[ROWS * VECTORS];                                             \
-                for (size_t i = 0; i < NM_COUNT(held); i++)                                       \
-                    held[i] = corner[i / VECTORS * width + i % VECTORS];                          \
-                for (uint64_t k = 0; k < depth; k++)                                              \
-                    for (size_t i = 0; i < NM_COUNT(held); i++)                                   \
-                        held[i] += a->member[k * NM_TILE_SIDE + row + i / VECTORS] *              \
-                                   right[k * width + i % VECTORS];                                \
-                for (size_t i = 0; i < NM_COUNT(held); i++)                                       \
-                    corner[i / VECTORS * width + i % VECTORS] = held[i];                          \
-            }                                                                                     \
-    }                                                                                             \
-                                                                                                  \
-    static void add_##member(union panel *sums, const union panel *a, uint64_t depth)             \
-    {                                                                                             \
-        for (uint64_t k = 0; k < depth; k++)                                                      \
-            for (size_t i = 0; i < NM_TILE_SIDE; i++)                                             \
-                sums->member[i] += a->member[k * NM_TILE_SIDE + i];                               \
+#define DEFINE_ARITHMETIC(member, scalar)                                                            \
+    typedef scalar member##_vector __attribute__((vector_size(VECTOR_BYTES), may_alias));            \
+                                                                                                     \
+    static void multiply_##member(union panel *sums, const union panel *a, const union panel *b,     \
+                                  uint64_t depth)                                                    \
+    {                                                                                                \
+        const size_t width = NM_TILE_SIDE * sizeof(scalar) / VECTOR_BYTES;                           \
+        for (size_t row = 0; row < NM_TILE_SIDE; row += ROWS)                                        \
+            for (size_t column = 0; column < width; column += VECTORS) {                             \
+                member##_vector *corner = (member##_vector *)sums->member + row * width + column;    \
+                const member##_vector *right = (const member##_vector *)b->member + column;          \
+                member##_vector held[ROWS * VECTORS];                                                \
+                UNROLLED                                                                             \
+                for (size_t i = 0; i < NM_COUNT(held); i++)                                          \
+                    held[i] = corner[i / VECTORS * width + i % VECTORS];                             \
+                for (uint64_t k = 0; k < depth; k++) {                                               \
+                    UNROLLED                                                                         \
+                    for (size_t i = 0; i < NM_COUNT(held); i++)                                      \
+                        held[i] += a->member[k * NM_TILE_SIDE + row + i / VECTORS] *                 \
+                                   right[k * width + i % VECTORS];                                   \
+                }                                                                                    \
+                UNROLLED                                                                             \
+                for (size_t i = 0; i < NM_COUNT(held); i++)                                          \
+                    corner[i / VECTORS * width + i % VECTORS] = held[i];                             \
+            }                                                                                        \
+    }                                                                                                \
+                                                                                                     \
+    static void add_##member(union panel *sums, const union panel *a, uint64_t depth)                \
+    {                                                                                                \
+        const size_t width = NM_TILE_SIDE * sizeof(scalar) / VECTOR_BYTES;                           \
+        for (size_t i = 0; i < depth * width; i++)                                                   \
+            ((member##_vector *)sums->member)[i % width] += ((const member##_vector *)a->member)[i]; \
     }
 
 DEFINE_ARITHMETIC(f64, double)
@@ -114,6 +120,7 @@ static const struct {
 SPECIALISED void widen(enum nm_element type, union panel *restrict to, const void *restrict inputs,
                        uint64_t row, uint64_t rows)
 {
+#pragma omp simd
     for (uint64_t i = 0; i < rows * NM_TILE_SIDE; i++) {
         uint64_t bits = nm_element_load(type, inputs, row * NM_TILE_SIDE + i);
         if (type == NM_ELEMENT_F64)
@@ -142,6 +149,7 @@ SPECIALISED void compute_as(enum nm_element type, const struct nm_tiles *tiles, 
         }
     }
     void *outputs = tiles->outputs;
+#pragma omp simd
     for (uint64_t i = 0; i < count; i++)
         nm_element_store(type, outputs, tile * count + i,
                          type == NM_ELEMENT_F64        ? nm_bits_of_double(sums->f64[i])
@@ -159,6 +167,7 @@ static void compute(const struct nm_tiles *tiles, uint64_t tile)
 static void write_words(const struct nm_words *words, uint64_t begin, uint64_t end)
 {
     const struct nm_words own = *words; /* or a store might change them */
+#pragma omp simd
     for (uint64_t i = begin; i < end; i++)
         own.data[i] = nm_word_at(&own, i);
 }
@@ -169,6 +178,7 @@ static void check_words(const struct nm_words *words, uint64_t begin, uint64_t e
     uint64_t flips[256];
     for (uint64_t at = begin; at < end; at += NM_COUNT(flips)) {
         uint64_t count = NM_MIN(end - at, NM_COUNT(flips)), any = 0;
+#pragma omp simd reduction(| : any)
         for (uint64_t i = 0; i < count; i++) {
             flips[i] = words->data[at + i] ^ nm_word_at(words, at + i);
             any |= flips[i];

@@ -148,6 +148,8 @@ def test_a_gpu_compares_and_a_broken_one_gives_no_verdict(compare):
     found = summary(compare(GRID + (GRID == 5), GRID, *options, env=switches(devices=2)), 1)
     assert (found["device"], found["first_error"]["subscripts"]) == (gpu_id(1), [1, 0])
     assert "cannot" in refusal(compare(GRID, GRID, *options, env=switches(devices=2, fail="1:kernel")), 3)
+    hung = compare(GRID, GRID, *options, "--timeout", "1s", env=switches(devices=2, hang="1:kernel"))
+    assert "no answer in 1 s" in refusal(hung, 3)
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers take memory of their own")

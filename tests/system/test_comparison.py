@@ -128,7 +128,8 @@ def test_seeded_buffers_agree_with_numpy_at_every_boundary(compare, dtype):
         result[-1:] ^= 0x48
         step = 2.0**-mantissa if mantissa else 0.01
         given = {"rtol": step * rng.uniform(0.5, 2), "atol": rng.choice([0.0, 1.0])}
-        cases += [(dtype, result, reference, given), (dtype, result, reference, {"rtol": step, "derived": True})]
+        cases += [(dtype, result, reference, given),
+                  (dtype, result, reference, {"rtol": step, "derived": True})]
     summaries = compare(cases)
     assert summaries[1]["total"] == 0 and summaries[1]["atol"] == 0 and summaries[1]["passed"]
     assert any(summary["error_count"] for summary in summaries)
