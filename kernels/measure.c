@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define MAX_REPEATS ((uint64_t)1 << 30)
+#define LONG_PASS 0.03 /* seconds; on a CPU one such pass is warm-up enough */
 #define PACE_CHANGE 16
 #define PATIENCE 5         /* after so many budgets, three samples do for min_samples */
 #define LEAST_SECONDS 1e-9 /* a clock may not tick during a short window */
@@ -106,6 +107,8 @@ static int warm_up(struct stopwatch *watch, const struct nm_sampling *sampling, 
     for (int long_enough = 0; long_enough < 2;) {
         if (time_window(watch, *repeats, err) < 0)
             return -1;
+        if (*repeats == 1 && watch->seconds > LONG_PASS && !nm_device_is_gpu(watch->job->device))
+            return 0;
         fastest = fmin(fastest, watch->seconds / (double)*repeats);
         uint64_t wanted = nm_sampling_repeats(sampling, fastest);
         long_enough += wanted <= 2 * *repeats;
@@ -182,27 +185,33 @@ int nm_measure(struct nm_job *job, const struct nm_work *work, const struct nm_s
     return status;
 }
 
-/* Each round after the first keeps only those near the leader, so the time goes to close calls. */
+/* Each round after the first keeps only those near the leader, so the time goes to close calls. Candidates
+ * are taken from both ends in turn: where passes are too slow to try all, the most unlike ones have met. */
 static int run_trials(struct stopwatch *watch, const struct nm_sampling *sampling, const size_t *candidates,
                       size_t count, size_t *choice, struct nm_error *err)
 {
-    static const int rounds[] = {[NM_EFFORT_QUICK] = 1, [NM_EFFORT_STANDARD] = 3, [NM_EFFORT_THOROUGH] = 6};
-    double best[NM_MAX_CANDIDATES];
-    size_t leader = 0;
+    static const struct {
+        size_t rounds;
+        double seconds;
+    } by_effort[] = {
+        [NM_EFFORT_QUICK] = {1, 0.15}, [NM_EFFORT_STANDARD] = {3, 0.6}, [NM_EFFORT_THOROUGH] = {6, 5}};
+    double best[NM_MAX_CANDIDATES], seconds;
+    size_t leader = count - 1;
     uint64_t repeats;
     if (warm_up(watch, sampling, &repeats, err) < 0)
         return -1;
-    for (int round = 0; round < rounds[watch->job->plan.effort]; round++) {
-        for (size_t i = 0; i < count; i++) {
-            if (round && best[i] > best[leader] * (1 + 0.2 / round))
-                continue;
-            *choice = candidates[i];
-            double seconds;
-            if (time_pass(watch, sampling, &repeats, &seconds, err) < 0)
-                return -1;
-            best[i] = round ? fmin(best[i], seconds) : seconds;
-            leader = best[i] < best[leader] ? i : leader;
-        }
+    double deadline = host_seconds() + by_effort[watch->job->plan.effort].seconds;
+    for (size_t trial = 0; trial < count * by_effort[watch->job->plan.effort].rounds; trial++) {
+        size_t round = trial / count, turn = trial % count, i = turn % 2 ? turn / 2 : count - 1 - turn / 2;
+        if (trial >= 2 && host_seconds() > deadline)
+            break;
+        if (round && best[i] > best[leader] * (1 + 0.2 / (double)round))
+            continue;
+        *choice = candidates[i];
+        if (time_pass(watch, sampling, &repeats, &seconds, err) < 0)
+            return -1;
+        best[i] = round ? fmin(best[i], seconds) : seconds;
+        leader = best[i] < best[leader] ? i : leader;
     }
     *choice = candidates[leader];
     return 0;

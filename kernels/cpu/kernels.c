@@ -211,18 +211,19 @@ static int ert_read_result(struct nm_queue *queue, uint32_t *sum, struct nm_erro
 }
 
 /* An addition of registers takes one cycle on every CPU, and each waits for the last. Some CPUs fold
- * additions of constants, so the addend is hidden from the compiler. Short windows get between interruptions.
+ * additions of constants, so the addend is hidden from the compiler. The loop is long, since its counter can
+ * take a cycle from the chain, and the windows are short, to get between interruptions.
  */
 static double own_clock(void)
 {
-    enum { WINDOWS = 4, ROUNDS = 32768, UNROLL = 64 };
+    enum { WINDOWS = 12, ROUNDS = 1024, UNROLL = 512 };
     uint64_t sum = 0, addend = 1;
     double best = INFINITY;
     __asm__ volatile("" : "+r"(addend));
     for (int window = 0; window < WINDOWS; window++) {
         double start = host_seconds();
         for (int round = 0; round < ROUNDS; round++) {
-#pragma GCC unroll 64
+#pragma GCC unroll 512
             for (int i = 0; i < UNROLL; i++) {
                 sum += addend;
                 __asm__ volatile("" : "+r"(sum));

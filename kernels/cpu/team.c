@@ -10,6 +10,8 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#define ALIKE 0.9 /* the slowest core's speed over the mean */
+
 /* The device's hardware threads: the first of every core, then the second, and so on. Returns the cores. */
 static int list_places(const struct nm_cpu_team *team, int *places)
 {
@@ -120,9 +122,13 @@ static int share_by_speed(struct nm_cpu_team *team, struct nm_error *err)
 #pragma omp critical
         *of_kind = fmax(*of_kind, speed);
     }
-    for (int i = 0; i < team->count; i++)
-        total += speeds[kind_of(team, i) + 1];
+    double slowest = INFINITY;
     for (int i = 0; i < team->count; i++) {
+        total += speeds[kind_of(team, i) + 1];
+        slowest = fmin(slowest, speeds[kind_of(team, i) + 1]);
+    }
+    /* hwloc also makes kinds of like cores whose boost clocks differ. Those keep their equal shares. */
+    for (int i = 0; i < team->count && slowest * team->count < ALIKE * total; i++) {
         team->threads[i].from = before / total;
         before += speeds[kind_of(team, i) + 1];
         team->threads[i].to = before / total;
