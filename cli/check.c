@@ -10,6 +10,7 @@
 #define DEFAULT_SECONDS 50
 /* Kept back from the time limit, to fetch the verdict in. */
 #define VERDICT_SECONDS 2.0
+#define LOOK_AGAIN_SECONDS 5.0
 
 static double seconds_until(double deadline)
 {
@@ -22,14 +23,15 @@ static json_t *fetch_by(struct cli *cli, struct cli_request request, double dead
     return cli_fetch(cli, &request, err);
 }
 
-/* Sets *id to the oldest confirming run that is still to end, or to 0. */
+/* Sets *id to the oldest confirming run that is still to end, or to 0. One that is queued with a reason
+ * waits for the node to be free, which may take days. */
 static int find_confirmation(struct cli *cli, double deadline, int64_t *id, struct nm_error *err)
 {
     json_t *page = fetch_by(cli, (struct cli_request){.path = "/v1/runs?limit=20"}, deadline, err), *run;
     size_t i;
     *id = 0;
     json_array_foreach (json_object_get(page, "runs"), i, run)
-        if (nm_json_is(run, "trigger", "confirm") && !cli_run_ended(run))
+        if (nm_json_is(run, "trigger", "confirm") && !cli_run_ended(run) && !nm_json_has(run, "reason"))
             *id = nm_json_int(run, "id");
     int status = page ? 0 : -1;
     json_decref(page);
@@ -48,7 +50,7 @@ static int await_confirmations(struct cli *cli, double deadline, struct nm_error
                      (long long)id);
             return 0;
         }
-        json_t *run = cli_wait(cli, id, seconds_until(deadline), err);
+        json_t *run = cli_wait(cli, id, fmin(LOOK_AGAIN_SECONDS, seconds_until(deadline)), err);
         if (!run)
             return -1;
         json_decref(run);

@@ -1,12 +1,12 @@
 #include "core/changes.h"
 #include "core/journal.h"
+#include "daemon/confirm.h"
 #include "daemon/monitor_hooks.h"
 #include "host/clock.h"
 #include "host/environment.h"
 #include "host/log.h"
 #include "storage/events.h"
 #include "storage/evidence.h"
-#include "storage/runs.h"
 
 /* Of one import's history, only the newest changes become events. */
 #define MAX_IMPORTED_EVENTS 1000
@@ -139,75 +139,12 @@ int monitor_observe(struct daemon *daemon, struct nm_error *err)
     return status;
 }
 
-static bool has_result(const json_t *run, int64_t id)
-{
-    const json_t *results = json_object_get(run, "results");
-    for (size_t i = 0; i < json_array_size(results); i++)
-        if (nm_json_int(json_array_get(results, i), "id") == id)
-            return true;
-    return false;
-}
-
-static bool lists_job(const json_t *jobs, const json_t *job)
-{
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        if (json_equal(json_array_get(jobs, i), job))
-            return true;
-    return false;
-}
-
-static int collect_jobs(json_t *run, void *jobs, struct nm_error *err)
-{
-    (void)err;
-    json_array_extend(jobs, json_object_get(json_object_get(run, "request"), "jobs"));
-    return 0;
-}
-
-/* A job for each series that this run left unconfirmed, and that no queued run will confirm. */
-static json_t *jobs_to_confirm(const struct look *look, const json_t *run, struct nm_error *err)
-{
-    const struct store_run_filter waiting = {.state = "queued", .trigger = "confirm"};
-    json_t *covered = json_array(), *check;
-    json_t *jobs =
-        store_runs_each(look->store, &waiting, collect_jobs, covered, err) < 0 ? NULL : json_array();
-    size_t i;
-    json_array_foreach (json_object_get(look->health, "checks"), i, check) {
-        if (!nm_json_bool(check, "unconfirmed") || !has_result(run, nm_json_int(check, "result")))
-            continue;
-        json_t *job = json_pack("{s:s, s:s, s:s}", "benchmark", nm_json_str(check, "benchmark"), "device",
-                                nm_json_str(check, "device"), "variant", nm_json_str(check, "variant"));
-        if (!lists_job(covered, job))
-            json_array_append(jobs, job);
-        json_array_append_new(covered, job);
-    }
-    json_decref(covered);
-    return jobs;
-}
-
-/* A confirming run never asks for another, or a noisy node would measure for ever. */
-static int queue_confirmation(const struct look *look, const json_t *run, struct nm_error *err)
-{
-    if (nm_json_is(run, "trigger", "confirm"))
-        return 0;
-    json_t *jobs = jobs_to_confirm(look, run, err);
-    int status = jobs ? 0 : -1;
-    if (json_array_size(jobs)) {
-        json_t *request = json_pack("{s:O, s:s*, s:o}", "jobs", jobs, "within_hold",
-                                    nm_json_str(json_object_get(run, "request"), "within_hold"), "label",
-                                    nm_json_textf("confirms run %lld", (long long)nm_json_int(run, "id")));
-        status = store_run_add(look->store, request, "confirm", look->node.now, err) < 0 ? -1 : 0;
-        json_decref(request);
-    }
-    json_decref(jobs);
-    return status;
-}
-
 int monitor_run_ended(struct daemon *daemon, const json_t *run, struct nm_error *err)
 {
     struct look look;
     int status = open_look(&look, daemon, err) < 0 || assess(&look, run, err) < 0
                      ? -1
-                     : queue_confirmation(&look, run, err);
+                     : confirm_queue(look.store, look.health, run, look.node.now, err);
     close_look(&look);
     return status;
 }

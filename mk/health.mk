@@ -13,7 +13,7 @@ core_sources += \
 
 server_sources += \
 	api/baselines.c api/events.c api/health.c api/health.h \
-	daemon/monitor.c \
+	daemon/confirm.c daemon/confirm.h daemon/monitor.c \
 	storage/baselines.c storage/baselines.h \
 	storage/events.c storage/events.h \
 	storage/evidence.c storage/evidence.h storage/health_schema.c
