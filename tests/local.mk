@@ -5,4 +5,4 @@ endif
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h $(unit_sources) $(core_sources)
 tests_unit_unit_LDADD = $(CHECK_LIBS) $(LDADD)
 
-unit_sources += tests/unit/units.c
+unit_sources += tests/unit/request.c tests/unit/text.c tests/unit/units.c

@@ -1,7 +1,10 @@
 """Fixtures for tests of the real programs. NODEMARK_BUILD names the build directory."""
+import subprocess
+
 import pytest
 
 from harness import Daemon
+from scripted import ScriptedWorker
 
 
 @pytest.fixture
@@ -22,3 +25,25 @@ def start(tmp_path):
 @pytest.fixture
 def daemon(start):
     return start()
+
+
+@pytest.fixture
+def script(tmp_path):
+    return ScriptedWorker(tmp_path)
+
+
+@pytest.fixture
+def puppet(start, script):
+    """A daemon whose jobs do what the `script` fixture is told."""
+    return start(settings=script.settings)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of 16 MiB. Name it before `start`, so that it outlasts the daemons."""
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("mounting a small file system needs root")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)

@@ -117,12 +117,15 @@ class Daemon:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
-    def connect(self):
+    def address(self):
         url = urllib.parse.urlsplit(self.url)
-        if url.scheme == "https":
+        return url.hostname, url.port
+
+    def connect(self):
+        if self.url.startswith("https"):
             context = ssl.create_default_context(cafile=self.env.get("SSL_CERT_FILE"))
-            return http.client.HTTPSConnection(url.hostname, url.port, timeout=330, context=context)
-        return http.client.HTTPConnection(url.hostname, url.port, timeout=330)
+            return http.client.HTTPSConnection(*self.address(), timeout=330, context=context)
+        return http.client.HTTPConnection(*self.address(), timeout=330)
 
     def request(self, method, path, body=None, headers=None, token=True, connection=None):
         """Any answer. A body that is not text or bytes is sent as JSON."""
@@ -153,6 +156,15 @@ class Daemon:
         answer = self.request("POST", "/v1/runs?wait=300", request)
         assert answer.status == 200, answer.body
         return answer.json
+
+    def submit(self, **request):
+        """The id of a run that was only queued."""
+        return self.call("POST", "/v1/runs", request)["id"]
+
+    def ended(self, run):
+        document = self.get(f"/v1/runs/{run}", wait=120)
+        assert document["finished_at"], document
+        return document
 
     def load(self, results):
         """Imports a list of results."""

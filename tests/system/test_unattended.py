@@ -1,0 +1,172 @@
+"""Holds, the busy guard and schedules: staying out of jobs' way, unattended."""
+import contextlib
+import sqlite3
+import subprocess
+import time
+
+import pytest
+
+from emulated import gpu_id, start_emulated
+from harness import until
+from scripted import ANSWER, HANG, LAUNCH, alive
+
+# The guard, without its look at the CPUs, which depends on what else this machine is doing.
+GUARDED = {"guard.busy": "on", "guard.cpu_cores": 60000}
+
+
+def states(daemon, trigger):
+    return [run["state"] for run in reversed(daemon.get("/v1/runs", trigger=trigger)["runs"])]
+
+
+def test_a_hold_stops_the_workers_and_keeps_finished_results(puppet, script, tmp_path):
+    script.does(f"if mkdir {tmp_path}/first; then {ANSWER}; else touch {tmp_path}/second; {HANG}; fi")
+    run = puppet.submit(suite="quick")
+    until((tmp_path / "second").exists)
+    assert "lingering" not in puppet.call("PUT", "/v1/holds/job%201")
+    assert not alive(script.pid()) and puppet.get("/v1/node")["state"] == "held"
+    run = puppet.ended(run)
+    assert (run["state"], run["reason"]) == ("cancelled", 'the node is held by "job 1"')
+    assert [result["status"] for result in run["results"]] == ["ok", "cancelled"]
+
+
+def test_every_hold_must_go_and_force_overrides_none(puppet):
+    for name in "ab":
+        puppet.call("PUT", f"/v1/holds/{name}", {"reason": "maintenance"})
+    assert puppet.restart().run(**LAUNCH, force=True)["state"] == "skipped"
+    assert puppet.run(**LAUNCH, within_hold="a")["reason"] == 'the node is held by "b"'
+    puppet.call("DELETE", "/v1/holds/b")
+    assert puppet.run(**LAUNCH, within_hold="a")["state"] == "done"
+    assert "no such hold" in puppet.request("POST", "/v1/runs", {**LAUNCH, "within_hold": "b"}).problem(409)
+    assert "no hold" in puppet.request("DELETE", "/v1/holds/b").problem(404)
+    assert [hold["name"] for hold in puppet.restart().get("/v1/holds")["holds"]] == ["a"]
+
+
+def test_renewing_a_hold_spares_the_run_within_it(puppet, script):
+    puppet.call("PUT", "/v1/holds/job")
+    script.waits()
+    run = puppet.submit(**LAUNCH, within_hold="job")
+    script.pid()
+    puppet.call("PUT", "/v1/holds/job", {"ttl_seconds": 600})
+    script.proceed()
+    assert puppet.ended(run)["state"] == "done"
+
+
+def test_a_hold_expires(puppet):
+    assert puppet.call("PUT", "/v1/holds/brief", {"ttl_seconds": 0.3})["expires_at"]
+    until(lambda: puppet.get("/v1/holds")["holds"] == [])
+    assert puppet.run(**LAUNCH)["state"] == "done"
+    for name, body in [("x", {"ttl_seconds": -1}), ("x", {"ttl": 5}), ("a%2Fb", {}), ("x" * 200, {})]:
+        assert puppet.request("PUT", f"/v1/holds/{name}", body).status == 400
+
+
+@contextlib.contextmanager
+def competitor():
+    process = subprocess.Popen(["sh", "-c", "while :; do :; done"])
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_busy_cpu_skips_a_run_and_marks_a_forced_one(start, script):
+    daemon = start(settings={**script.settings, "guard.busy": "on"})
+    script.does("sleep 0.5; " + ANSWER)
+    with competitor():
+        skipped, forced = daemon.run(**LAUNCH), daemon.run(**LAUNCH, force=True)
+    assert skipped["state"] == "skipped" and "other processes use" in skipped["reason"]
+    [result] = forced["results"]
+    assert (result["status"], result["excluded"], result["counts_for_health"]) == ("ok", "contended", False)
+
+
+def test_the_guard_leaves_its_own_worker_out(start):
+    daemon = start(settings={"guard.busy": "on"})
+    for _ in range(5):
+        run = daemon.run(benchmark="ert", devices=["cpu"], params={"effort": "quick"})
+        if run["state"] == "done" and run["results"][0]["counts_for_health"]:
+            return
+    assert run["state"] == "skipped", run["results"][0]["reason"]
+    pytest.skip("this machine is busy")
+
+
+@pytest.mark.parametrize("group", ["system.slice/slurmstepd.scope/job_42", "freezer/slurm_n1/uid_7/job_42"])
+def test_a_slurm_jobs_cgroup_is_busy_unless_it_is_the_runs_own(start, script, tmp_path, group):
+    job = tmp_path / "cgroup" / group
+    job.parent.mkdir(parents=True)
+    daemon = start(settings={**script.settings, **GUARDED, "slurm.cgroup_root": tmp_path / "cgroup"})
+    script.does(HANG)
+    run = daemon.submit(**LAUNCH)
+    script.pid()
+    job.mkdir()
+    assert "Slurm job 42" in daemon.ended(run)["reason"]
+    script.does(ANSWER)
+    assert daemon.run(**LAUNCH)["state"] == "skipped"
+    daemon.call("PUT", "/v1/holds/slurm-42")
+    assert daemon.run(**LAUNCH, within_hold="slurm-42")["results"][0]["counts_for_health"]
+
+
+def test_a_gpus_other_user_is_busy(start):
+    daemon = start_emulated(start, settings=GUARDED, devices=2, users="1:4242")
+    assert f"process 4242 computes on {gpu_id(1)}" in daemon.run(**LAUNCH, devices=[gpu_id(1)])["reason"]
+    results = daemon.run(**LAUNCH, devices=[gpu_id(0), gpu_id(1)], force=True)["results"]
+    assert {r["device"]: r["excluded"] for r in results} == {gpu_id(0): None, gpu_id(1): "contended"}
+
+
+def test_a_schedule_fires_on_the_minute_of_the_daemons_time_zone(start, script):
+    # A zone whose offset has seconds puts the next minute a few seconds away.
+    offset = (56 - int(time.time())) % 60
+    daemon = start(settings=script.settings, env={"TZ": f"TEST-0:00:{offset:02}"})
+    due = daemon.call("PUT", "/v1/schedules/often", {**LAUNCH, "cron": "* * * * *"})["next_at"]
+    assert (int(due[17:19]) + offset) % 60 == 0
+    until(lambda: states(daemon, "schedule:often") == ["done"], 90)
+    assert daemon.get("/v1/runs/1")["created_at"][:19] >= due[:19]
+    assert daemon.get("/v1/schedules/often")["next_at"] > due
+
+
+def miss_firings(daemon):
+    daemon.call("PUT", "/v1/schedules/yearly", {**LAUNCH, "cron": "@yearly"})
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(daemon.state_dir / "nodemark.db")) as database, database:
+        database.execute("UPDATE schedules SET handled_until = 1000000")
+    daemon.start()
+
+
+def test_missed_firings_give_one_catch_up(puppet):
+    miss_firings(puppet)
+    until(lambda: states(puppet, "schedule:yearly") == ["done"])
+    puppet.restart().run(**LAUNCH)
+    assert states(puppet, "schedule:yearly") == ["done"]
+
+
+def test_a_skipped_firing_is_recorded_once_and_retried_when_the_node_is_free(start, script):
+    daemon = start(settings={**script.settings, "guard.retry_seconds": 0.1})
+    daemon.call("PUT", "/v1/holds/job")
+    miss_firings(daemon)
+    until(lambda: states(daemon, "schedule:yearly") == ["skipped"])
+    assert daemon.restart().get("/v1/schedules/yearly")["retrying"]
+    assert daemon.get("/v1/runs/1")["reason"] == 'the node is held by "job"'
+    daemon.call("DELETE", "/v1/holds/job")
+    until(lambda: states(daemon, "schedule:yearly") == ["skipped", "done"])
+
+
+def test_schedules_over_the_api(start):
+    daemon, other = start(settings={"node.name": "n1"}), start(settings={"node.name": "n2"})
+    body = {"benchmark": "launch", "params": {"repeats": 7}, "cron": "@yearly", "jitter_seconds": 86400}
+    assert not daemon.run(benchmark="launch", params={"repeats": 7})["results"][0]["counts_for_health"]
+    schedule = daemon.call("PUT", "/v1/schedules/s", body)
+    assert daemon.get("/v1/results/1")["counts_for_health"]
+    assert daemon.restart().get("/v1/schedules")["schedules"] == [schedule]
+    assert other.call("PUT", "/v1/schedules/s", schedule)["next_at"] != schedule["next_at"]
+    for change, cause in [({"cron": "0 0 31 4 *"}, "never"), ({"cron": None}, "cron must be"),
+                          ({"jiter_seconds": 1}, 'did you mean "jitter_seconds"'), ({"devices": ["x"]}, "device")]:
+        assert cause in daemon.request("PUT", "/v1/schedules/s", {**body, **change}).problem(400)
+    assert daemon.get("/v1/schedules/s") == schedule
+    daemon.call("DELETE", "/v1/schedules/s")
+    assert "no schedule" in daemon.request("GET", "/v1/schedules/s").problem(404)
+
+
+def test_the_preview_is_reckoned_in_the_daemons_time_zone(start):
+    daemon = start(env={"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"})
+    assert daemon.get("/v1/cron", expression="30 2 * * *", after="2027-03-27T00:00:00+01:00", count=3)["times"] == [
+        "2027-03-27T01:30:00Z", "2027-03-28T01:00:00Z", "2027-03-29T00:30:00Z"]
+    assert "expression" in daemon.request("GET", "/v1/cron").problem(400)

@@ -1,0 +1,72 @@
+#include "core/request.h"
+#include "core/params.h"
+#include "core/result.h"
+#include "tests/unit/unit.h"
+
+/* The jobs of a request on a CPU, a NUMA domain and a GPU, as "device benchmark variant;". */
+static void assert_jobs(const char *text, const char *expected)
+{
+    json_t *devices = json_loads("[{\"id\": \"cpu\"}, {\"id\": \"numa0\"}, {\"id\": \"gpu-0000:3b:00.0\","
+                                 " \"kind\": \"gpu\", \"uuid\": \"GPU-ab\"}]",
+                                 0, NULL);
+    json_t *request = json_loads(text, 0, NULL), *job;
+    struct nm_error err = {0};
+    struct nm_buf out = {0};
+    size_t i;
+    ck_assert_msg(nm_request_resolve(request, devices, &err) == 0, "%s", err.message);
+    json_t *jobs = nm_request_jobs(request, devices, &err);
+    ck_assert_msg(jobs != NULL, "%s", err.message);
+    json_array_foreach (jobs, i, job)
+        nm_buf_printf(&out, "%s %s %s;", nm_json_str(job, "device"), nm_json_str(job, "benchmark"),
+                      nm_json_str(job, "variant"));
+    ck_assert_str_eq(nm_buf_text(&out), expected);
+    nm_buf_free(&out);
+    json_decref(jobs);
+    json_decref(request);
+    json_decref(devices);
+}
+
+UNIT_TEST(no_devices_means_cpu_and_every_gpu)
+{
+    assert_jobs("{\"benchmark\": \"stream\", \"params\": {\"threads\": 2, \"effort\": \"Standard\"}}",
+                "cpu stream threads=2;gpu-0000:3b:00.0 stream ;");
+}
+
+UNIT_TEST(a_device_named_twice_is_measured_once)
+{
+    assert_jobs("{\"benchmark\": \"launch\", \"devices\": [\"GPU0\", \"gpu-AB\", \"numa0\"]}",
+                "gpu-0000:3b:00.0 launch ;numa0 launch ;");
+}
+
+UNIT_TEST(a_variant_has_one_spelling_and_reads_back)
+{
+    static const char expected[] = "cpu ert effort=quick,flops=1+3+8,max_bytes=1048576;";
+    assert_jobs("{\"benchmark\": \"ert\", \"devices\": [\"cpu\"],"
+                " \"params\": {\"max_bytes\": \"1M\", \"flops\": [8, 1, 3.0, 8], \"effort\": \"QUICK\"}}",
+                expected);
+    assert_jobs("{\"jobs\": [{\"benchmark\": \"ert\", \"device\": \"cpu\","
+                " \"variant\": \"effort=quick,flops=1+3+8,max_bytes=1048576\"}]}",
+                expected);
+}
+
+UNIT_TEST(every_default_in_the_catalogue_is_valid)
+{
+    const struct nm_param *param;
+    for (size_t b = 0; nm_benchmark_at(b); b++) {
+        for (size_t p = 0; (param = nm_param_at(nm_benchmark_at(b), p)); p++) {
+            json_t *value = nm_param_default(param);
+            ck_assert_msg(!param->fallback == !value, "%s of %s", param->name, nm_benchmark_at(b)->name);
+            json_decref(value);
+        }
+    }
+}
+
+UNIT_TEST(a_wrong_computation_counts_unless_it_was_an_experiment)
+{
+    struct nm_circumstances disturbed = {.contended = true, .shrunk = true, .deadline = true};
+    ck_assert_ptr_null(nm_result_exclusion("failed", disturbed));
+    ck_assert_str_eq(nm_result_exclusion("hung", disturbed), "deadline");
+    ck_assert_str_eq(nm_result_exclusion("failed", (struct nm_circumstances){.experiment = true}),
+                     "experiment");
+    ck_assert_ptr_null(nm_result_exclusion("error", (struct nm_circumstances){0}));
+}
