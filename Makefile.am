@@ -14,7 +14,7 @@ noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS =
-EXTRA_DIST = README.md docs scripts tests/system .clang-format .clang-tidy .flake8
+EXTRA_DIST = README.md docs scripts tests/system .clang-format .clang-tidy .flake8 pytest.ini
 
 core_sources =
 host_sources =

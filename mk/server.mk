@@ -86,3 +86,15 @@ server_sources += storage/store.c
 server_sources += storage/store.h
 server_sources += storage/upkeep.c
 server_sources += storage/upkeep.h
+
+EXTRA_PROGRAMS += bench/bare-server
+bench_bare_server_SOURCES = bench/bare_server.c
+bench_bare_server_LDADD = $(MHD_LIBS)
+EXTRA_DIST += bench/service.py
+bench_targets += bench-service
+
+.PHONY: bench-service bench-endurance
+bench-service: all bench/bare-server
+	NODEMARK_BUILD=. /usr/bin/python3 $(srcdir)/bench/service.py
+bench-endurance: all
+	NODEMARK_BUILD=. /usr/bin/python3 $(srcdir)/bench/service.py endurance

@@ -1,9 +1,9 @@
 """Lists of results, export, import, backup and retention."""
+import contextlib
 import csv
 import io
 import json
 import sqlite3
-import threading
 import time
 
 from harness import made_up_result, until
@@ -115,25 +115,15 @@ def rows(daemon, table):
 
 
 def test_an_import_under_way_is_unseen_stalls_no_write_and_dies_with_the_daemon(puppet):
-    release = threading.Event()
-
-    def body():
-        yield "".join(json.dumps(made_up_result(i, START + i)) + "\n" for i in range(3000)).encode()
-        release.wait()
-
-    connection = puppet.connect()
-    sender = threading.Thread(target=connection.request,
-                              args=("POST", "/v1/import", body(), {"Authorization": f"Bearer {puppet.token}"}))
-    sender.start()
-    try:
+    lines = "".join(json.dumps(made_up_result(i, START + i)) + "\n" for i in range(3000)).encode()
+    with contextlib.closing(puppet.connect()) as connection:
+        connection.request("POST", "/v1/import", lines,
+                           {"Authorization": f"Bearer {puppet.token}", "Content-Length": 2 * len(lines)})
         until(lambda: rows(puppet, "result_rows"))
         assert puppet.run(**LAUNCH)["state"] == "done"
         assert [result["benchmark"] for result in puppet.get("/v1/results")["results"]] == ["launch"]
         assert "under way" in puppet.request("POST", "/v1/import", "").problem(409)
         puppet.kill()
-    finally:
-        release.set()
-        sender.join()
     puppet.start()
     until(lambda: rows(puppet, "result_rows") == 1)
 

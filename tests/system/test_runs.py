@@ -80,7 +80,7 @@ def test_a_deadline_that_the_caller_set_hangs_without_counting(puppet, script):
     ("sleep 600 & exit 0", "error", "status 0 and no answer"),
     ("kill -STOP $$", "hung", "was killed"),
     ("""exec yes '{"type": "progress", "fraction": 0.1}'""", "hung", "was killed"),
-    ("exec yes >&2", "hung", "was killed"),
+    ("yes >&2", "hung", "was killed"),
 ])
 def test_a_faulty_worker_costs_one_result(puppet, script, fault, status, reason):
     script.does(fault)
