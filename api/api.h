@@ -15,7 +15,8 @@ struct api_ops {
     json_t *(*devices)(void *daemon);
     /* hwloc's XML, as a string. */
     json_t *(*topology)(void *daemon);
-    /* {state: idle, running or held; run: its id or null; progress; probing; saved_topology; stuck} */
+    /* {state: idle, running or held; run: its id or null; progress; probing; probed; saved_topology; stuck}
+     */
     json_t *(*status)(void *daemon);
     /* Says that the queue or a schedule has changed. */
     void (*wake)(void *daemon);

@@ -31,6 +31,7 @@ struct daemon {
     atomic_bool stopping;
     atomic_bool reloaded; /* the settings have changed */
     atomic_bool freed;    /* a hold has ended, so what waits may try again */
+    atomic_bool probed;   /* the inventory has been through a probe, so no GPU is missing from it */
     atomic_bool holds_unsaved;
     _Atomic double heartbeat;    /* when the scheduler last moved; 0 while it sleeps */
     double inventory_good_until; /* the scheduler's own */

@@ -191,6 +191,7 @@ int inventory_refresh(struct daemon *daemon, struct nm_error *err)
     int status = activity_interruption(daemon, err) == UNINTERRUPTED && found ? 0 : -1;
     if (status == 0) {
         publish(daemon, found);
+        daemon->probed = true;
         daemon->inventory_good_until = host_seconds() + GOOD_SECONDS;
         daemon_reassess(daemon);
     } else if (!found && activity_interruption(daemon, NULL) == UNINTERRUPTED) {

@@ -33,6 +33,7 @@ static json_t *status(void *context)
                   activity->measuring ? json_integer(activity->run) : NULL, "progress",
                   activity->measuring ? nm_json_real(activity->progress) : NULL, "probing", daemon->probing,
                   "saved_topology", daemon->saved_topology != NULL, "stuck", daemon_stuck(daemon));
+    json_object_set_new(document, "probed", json_boolean(daemon->probed));
     pthread_mutex_unlock(&daemon->lock);
     return document;
 }

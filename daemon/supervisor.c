@@ -123,6 +123,9 @@ static void launch(struct supervision *run, struct task *task)
         conclude(run, task, NULL);
         return;
     }
+    /* A worker hides the other GPUs at its first job, and this one needs them. */
+    if (nm_json_is(json_object_get(task->job, "params"), "link", "peer"))
+        worker_end(worker);
     task->stage = MEASURING;
     task->started = host_seconds();
     worker_ask(worker,
