@@ -53,6 +53,8 @@ static const struct nm_open_device *open_device(const json_t *request, struct nm
     const char *name = nm_json_str(request, "device");
     if (!name)
         return nm_worker_open(json_object_get(request, "device"), err);
+    /* That component adds only the names of PCI devices, and reads a large database for them. */
+    setenv("HWLOC_COMPONENTS", "-pci", 0);
     const struct nm_open_device *open = NULL;
     json_t *devices = nm_discover(NULL, NULL, err), *backend;
     if (!devices)

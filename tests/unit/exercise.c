@@ -96,6 +96,7 @@ UNIT_TEST(only_burn_tests_memory_without_a_cap)
     ck_assert_uint_eq(planned_memory(plenty, nm_suite_find("quick", NULL)->params), 256 * NM_MIB);
     ck_assert_uint_eq(planned_memory(plenty, nm_suite_find("standard", NULL)->params), NM_GIB);
     ck_assert_uint_eq(planned_memory(plenty, "{\"memory_fraction\": 0.8}"), NM_GIB);
+    ck_assert_uint_eq(planned_memory(plenty, nm_suite_find("burn", NULL)->params), 800 * NM_GIB);
 }
 
 UNIT_TEST(the_fraction_leaves_room_for_the_rest)
