@@ -70,7 +70,7 @@ class Cluster:
         """Slurm gives its scripts no environment, so these bring the way to this test's programs."""
         part = self.root / f"{name}.part"
         part.write_text(f"#!/bin/sh\nexport SLURM_CONF={self.root}/slurm.conf "
-                        f"NODEMARK={self.root}/cli\n{command}\n")
+                        f"NODEMARK={self.root}/cli NODEMARK_EPILOG_SUITE=launch\n{command}\n")
         part.chmod(0o755)
         part.rename(self.root / name)
 

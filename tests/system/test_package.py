@@ -30,7 +30,9 @@ def package(tmp_path_factory):
     source = tmp_path_factory.mktemp("package") / "nodemark"
     call("make", "-s", "-C", BUILD, "distdir", f"distdir={source}")
     call("dpkg-buildpackage", "-b", "-us", "-uc", cwd=source, env={
-        "DEB_BUILD_OPTIONS": f"nocheck noopt noautodbgsym parallel={os.cpu_count()}",
+        "DEB_BUILD_OPTIONS": f"nocheck noautodbgsym parallel={os.cpu_count()}",
+        # Without debugging information an object does not depend on its directory, so ccache has it.
+        "DEB_CFLAGS_SET": "-O0", "DEB_CXXFLAGS_SET": "-O0", "PATH": "/usr/lib/ccache:" + os.environ["PATH"],
         "NODEMARK_CONFIGURE": "--without-cuda --without-hip"})
     return next(source.parent.glob("nodemark_*.deb"))
 
