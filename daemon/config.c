@@ -84,6 +84,19 @@ static char *bare_value(char *value)
     return nm_text_trim(value);
 }
 
+/* Text pasted from a web page has no-break spaces, which would become part of a name unseen. */
+static char *with_plain_blanks(char *line)
+{
+    char *to = line;
+    for (const char *from = line; *from; from++) {
+        bool no_break = nm_starts_with(from, "\xc2\xa0");
+        *to++ = no_break ? ' ' : *from;
+        from += no_break;
+    }
+    *to = '\0';
+    return line;
+}
+
 /* inih has short lines and reads indentation as a continued value. So it gets each line trimmed and without
  * its value, which stays here. */
 static char *next_line(char *line, int size, void *context)
@@ -95,7 +108,7 @@ static char *next_line(char *line, int size, void *context)
     size_t length = strcspn(text, "\r\n");
     loading->rest = !text[length] ? NULL : text + length + (nm_starts_with(text + length, "\r\n") ? 2 : 1);
     text[length] = '\0';
-    text = nm_text_trim(text);
+    text = nm_text_trim(with_plain_blanks(text));
     loading->line++;
     length = strcspn(text, *text == '[' ? "]" : "=:");
     if (*text == '[' && length > MAX_SECTION_BYTES + 1) {

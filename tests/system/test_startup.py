@@ -69,7 +69,7 @@ def test_a_database_that_is_not_ours_is_refused_untouched(daemon, kind, cause):
 
 def test_a_configuration_as_people_write_it(start, tmp_path):
     label = "a # in quotes " + "x" * 900
-    (tmp_path / "c.ini").write_bytes(("\ufeff; comment\n[Node]\n    NAME = 'n 1'   # the name\n\n"
+    (tmp_path / "c.ini").write_bytes(("\ufeff; comment\n[Node]\n    NAME =\u00a0'n 1'   # the name\n\n"
                                       "  [ guard ] ; section\n\tBusy: YES\n\tcpu_cores=1e3 ; many\n"
                                       f"# {'long ' * 200}\n[schedule.Nightly]\n  cron = \"30 2 * * mon-fri\"\n"
                                       f"  suite = Quick\n  label = \"{label}\"\n  jitter_seconds = 10m\n"
