@@ -1,7 +1,9 @@
 // One metric over time, with its baseline's band and the events of the period.
 import { address, get, getLatest, preferred } from "./api.js";
 import { fallbackPicture, figure, loadCharts } from "./chart.js";
-import { badge, card, downloadLink, eventTable, h, heading, message, note, pairList, table, unmeasured } from "./dom.js";
+import {
+  badge, card, downloadLink, eventTable, h, heading, message, note, pairList, table, unmeasured,
+} from "./dom.js";
 import * as format from "./format.js";
 import { picker } from "./forms.js";
 

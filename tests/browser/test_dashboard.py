@@ -106,7 +106,7 @@ def test_a_failing_node_says_why_and_links_to_the_history(browser, failing):
     [points] = browser.charts()[f"stream {worst['metric']} on cpu"].values()
     assert len(points) == 500 and points[-1][1] == worst["value"]
     assert "baseline ±5%" in browser.text(".legend")
-    browser.fill(days="7")
+    browser.fill(period="7")
     browser.wait_for("7 results")
 
 
@@ -189,7 +189,7 @@ def test_reading_may_need_a_token(browser, tmp_path):
 
 
 def test_figures_are_written_as_the_daemon_writes_them(browser, empty):
-    figures = [1, 999.4, 999.7e9, 41.25e9, 3.4e11, 1.004e12]
+    figures = [1, 999.4, 999.7e9, 41.26e9, 3.4e11, 1.004e12]
     empty.load(made_up_result(value, 1e9 + index) for index, value in enumerate(figures))
     browser.open(empty.url + "/")
     written = browser.script("return import('./assets/format.js').then("

@@ -6,7 +6,7 @@ from harness import SOURCE, until
 from made_up_node import history
 from prometheus import Prometheus, instance, needs_prometheus
 
-DASHBOARDS = {file.stem: json.loads(file.read_text()) for file in (SOURCE / "contrib/grafana").glob("*.json")}
+DASHBOARDS = {file.stem: json.loads(file.read_text()) for file in SOURCE.glob("contrib/grafana/*.json")}
 
 
 def expand(query, variables):
@@ -21,15 +21,17 @@ def choose_variables(prometheus, dashboard, preferred):
             selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
             values = [each["metric"][label] for each in prometheus.query(expand(selector, variables))]
             assert values, variable["query"]
-            variables[variable["name"]] = variable.get("allValue", preferred if preferred in values else values[0])
+            one = preferred if preferred in values else values[0]
+            variables[variable["name"]] = variable.get("allValue", one)
     return variables
 
 
 def labels_used(panel, target):
     columns = [name for step in panel.get("transformations", []) if step["id"] == "filterFieldsByName"
                for name in step["options"]["include"]["names"]]
-    # Prometheus drops an empty label, and the uuid of a CPU is one.
-    return {*columns, *re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))} - {"Value", "variant", "uuid"}
+    legend = re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))
+    # Prometheus drops empty labels, as the default variant and a CPU's uuid are.
+    return {*columns, *legend} - {"Value", "variant", "uuid"}
 
 
 @needs_prometheus
@@ -45,7 +47,8 @@ def test_every_panel_gets_data(start, tmp_path):
             variables = choose_variables(prometheus, dashboard, instance(slow))
             for panel in dashboard["panels"]:
                 for target in panel["targets"]:
-                    series = until(lambda: prometheus.query(expand(target["expr"], variables)), 30, panel["title"])
+                    query = expand(target["expr"], variables)
+                    series = until(lambda: prometheus.query(query), 30, query)
                     assert labels_used(panel, target) <= set(series[0]["metric"]), panel["title"]
                     answers[name, panel["title"]] = series
 

@@ -6,13 +6,14 @@ import jsonschema
 import pytest
 
 import contract
+from emulated import start_emulated
 from harness import SOURCE, program
 from made_up_node import history
 
 NAMES = {"/v1/devices": "cpu", "/v1/runs": "1", "/v1/results": "1", "/assets": "app.js"}
 # A request for each route that needs more than its path.
 QUERIES = {
-    "/v1/devices/{id}/roofline": "flops=1e9&bytes=1GB&seconds=1",
+    "/v1/devices/{id}/roofline": "flops=1e9&bytes=1GB&seconds=1&level=l1",
     "/v1/devices/{id}/model/lookup": "table=copy&bytes=1MiB",
     "/v1/devices/{id}/model/predict": "kernel=spmv&rows=1000&nonzeros=7000",
     "/v1/series": "benchmark=stream&device=cpu&metric=triad",
@@ -72,13 +73,14 @@ def test_every_route_answers_with_documented_fields_only(daemon):
     model = {"benchmark": "model", "params": {"effort": "quick", "log_max_size": 10}}
     call("POST", "/v1/runs?wait=300", model)
     call("POST", "/v1/runs?dry_run=true", model)
-    daemon.load(history(daemon, ["cpu"], 6, ["stream", "ert"]))
+    daemon.run(benchmark="ert", params={"effort": "quick", "max_bytes": "4MiB", "flops": [1]})
+    daemon.load(history(daemon, ["cpu"], 6, ["stream"]))
     call("POST", "/v1/import", "")
     call("PUT", "/v1/baselines/one", call("POST", "/v1/baselines", {"name": "first"}).json)
     call("POST", "/v1/health/acknowledge", {"device": "cpu"})
     call("PUT", "/v1/schedules/one", {"cron": f"0 0 1 {(time.localtime().tm_mon + 5) % 12 + 1} *", **model})
     call("POST", "/v1/runs", {"benchmark": "verify", "params": {"seconds": 600, "memory_fraction": 0.001}})
-    call("DELETE", "/v1/runs/2")
+    call("DELETE", "/v1/runs/3")
     call("PUT", "/v1/holds/one", {"ttl_seconds": 600})
     for (method, path), operation in contract.OPERATIONS.items():
         formats = query_parameters(operation).get("format", {"schema": {"enum": [None]}})["schema"]["enum"]
@@ -88,6 +90,12 @@ def test_every_route_answers_with_documented_fields_only(daemon):
     for plural in ("holds", "schedules", "baselines"):
         call("DELETE", f"/v1/{plural}/one")
     assert seen == set(contract.OPERATIONS)
+
+
+def test_a_gpu_has_documented_fields_only(start):
+    answer = start_emulated(start).request("GET", "/v1/devices/gpu0")
+    assert answer.json["usable"]
+    contract.check_answer("GET", "/v1/devices/gpu0", answer, closed=True)
 
 
 def test_the_check_refuses_an_answer_that_breaks_the_document(daemon):
