@@ -3,8 +3,11 @@ import subprocess
 
 import pytest
 
-from harness import Daemon
+import contract
+from harness import ANSWER_CHECKS, Daemon
 from scripted import ScriptedWorker
+
+ANSWER_CHECKS.append(contract.check_answer)
 
 
 @pytest.fixture
