@@ -88,6 +88,6 @@ export function deviceCard(device, results, checks) {
       h("div", { class: "spread" }, h("h2", {}, device.name), check && badge(check.verdict)),
       note(description(device))),
     rows.length > 0 && h("div", { class: "figures" }, rows),
-    !device.usable && note(`Cannot be measured: ${device.reason}.`),
+    !device.usable && note(`Not usable: ${device.reason}.`),
     device.usable && !rows.length && note("Not measured yet."));
 }

@@ -76,7 +76,9 @@ function sizeFigure(chart, device, result) {
   const x = { unit: "B", log: true, title: chart.x };
   const cells = lines.flatMap(({ label, points }) =>
     points.map((point) => [label, axes.label(x, point.x), axes.label(chart.y, point.y)]));
-  const marks = chart.caches ? cacheMarks(device, chart.caches) : [];
+  // Which instances of a cache some of the cores share is not known here.
+  const someCores = Number((result.params || {}).threads) < (device.cores || 0);
+  const marks = chart.caches && !(chart.caches === "all" && someCores) ? cacheMarks(device, chart.caches) : [];
   return figure({ title: chart.title, x, y: chart.y, lines, marks }, {
     caption: [`${chart.about} `, source(result.benchmark, result)],
     table: table(["Line", `>${chart.x}`, chart.y.unit === "s" ? ">Time" : ">Bandwidth"], cells),

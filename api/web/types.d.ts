@@ -16,7 +16,7 @@ interface Result {
   id: number; device: string; benchmark: string; variant: string; method: number;
   status: string; reason: string | null; excluded: string | null;
   measured_at: string; duration_seconds: number | null;
-  params?: object; details?: object; metrics: Record<string, Figure>;
+  params?: Record<string, unknown>; details?: object; metrics: Record<string, Figure>;
   tables?: Record<string, { columns: string[]; rows: unknown[][] }>;
 }
 
