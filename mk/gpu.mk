@@ -42,7 +42,7 @@ emulator_compile = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -x c++ -std=c++17 -DNM_
 nodemark-emulator.so: $(emulator_objects) libgpu.a
 	$(gpu_link)
 
-noinst_DATA = nodemark-emulator.so
+check_DATA = nodemark-emulator.so
 
 cuda_objects = $(call gpu_objects,cuda,$(cuda_sources))
 %.cuda.o: %.cu
@@ -74,21 +74,21 @@ CLEANFILES += nodemark-emulator.so $(gpuexec_DATA) $(gpu_all_objects) $(gpu_all_
 -include $(wildcard $(gpu_all_objects:.o=.d))
 
 # Tests of the plugins. The first also runs on a real GPU, from check-gpu.
-noinst_PROGRAMS = nodemark-gpu-lengths
+check_PROGRAMS += nodemark-gpu-lengths
 nodemark_gpu_lengths_SOURCES = tests/gpu/lengths.c host/paths.c
 nodemark_gpu_lengths_LDADD = libgpu.a $(LDADD) -ldl
 
-noinst_DATA += tests/gpu/libnvidia-ml.so.1
+check_DATA += tests/gpu/libnvidia-ml.so.1
 tests/gpu/libnvidia-ml.so.1: tests/gpu/nvml.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
 
 # On a node with GPUs: every check, and the speed targets. CHECK_GPU_FLAGS go to the script.
 .PHONY: check-gpu bundle
-check-gpu: all
+check-gpu: all nodemark-gpu-lengths$(EXEEXT)
 	$(srcdir)/bench/gpu/check-gpu --programs $(abs_builddir) $(CHECK_GPU_FLAGS)
 
 bundle_name = $(PACKAGE)-$(VERSION)-$(host_cpu)
-bundle: all
+bundle: all nodemark-gpu-lengths$(EXEEXT)
 	$(AM_V_at)STRIP='$(STRIP)' $(srcdir)/scripts/bundle $(bundle_name) $(srcdir) '$(bin_PROGRAMS)' \
 	    '$(pkglibexec_PROGRAMS) $(gpuexec_DATA) $(kokkosexec_PROGRAMS) nodemark-gpu-lengths'
 

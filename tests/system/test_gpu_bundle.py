@@ -28,7 +28,8 @@ def bundle(tmp_path_factory):
     if not shutil.which("patchelf"):
         pytest.skip("patchelf is not installed")
     # The build is done, and under `make check` another make is at work: -o keeps this one from building.
-    made = subprocess.run(["make", "-s", "-C", BUILD, "-o", "all", "-o", "Makefile", "bundle"],
+    done = ["-o", "all", "-o", "Makefile", "-o", "nodemark-gpu-lengths"]
+    made = subprocess.run(["make", "-s", "-C", BUILD, *done, "bundle"],
                           capture_output=True, text=True, env={**os.environ, "MAKEFLAGS": ""})
     assert made.returncode == 0, made.stderr
     tarball = BUILD / made.stdout.splitlines()[-1].split(":")[0]
