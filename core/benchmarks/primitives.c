@@ -1,25 +1,17 @@
-#include "core/device.h"
-#include "core/plan.h"
-
-#define LEAST_ARRAY_BYTES (32 * NM_MIB)
-#define UNKNOWN_CACHE_BYTES (128 * NM_MIB)
-
-/* The two arrays together are four times the last-level caches, as far as memory allows. */
-static uint64_t default_count(struct nm_plan *plan, uint64_t element_bytes)
-{
-    uint64_t cache = nm_device_cache_bytes(plan->device, nm_device_last_cache_level(plan->device));
-    uint64_t bytes = NM_MAX(2 * (cache ? cache : UNKNOWN_CACHE_BYTES), LEAST_ARRAY_BYTES);
-    plan->shrunk = !nm_json_has(plan->params, "n") && bytes > plan->memory_budget / 2;
-    return NM_MAX(NM_MIN(bytes, plan->memory_budget / 2) / element_bytes, 1);
-}
+#include "core/benchmarks/sizing.h"
 
 static int plan_primitives(struct nm_plan *plan, struct nm_error *err)
 {
+    static const double passes[] = {40, 80, 180}, sampling_seconds[] = {0.3, 2, 8};
     (void)err;
-    uint64_t element_bytes = nm_json_is(plan->params, "dtype", "f32") ? 4 : 8;
-    uint64_t count = nm_plan_default(plan, "n", default_count(plan, element_bytes));
-    plan->memory_bytes = nm_plan_product(count, 2 * element_bytes);
-    plan->seconds = (plan->effort == NM_EFFORT_THOROUGH ? 8 : 2) + (double)plan->memory_bytes / 2e8;
+    uint64_t element = nm_plan_scalar_bytes(nm_json_str(plan->params, "dtype"));
+    if (!nm_json_has(plan->params, "n"))
+        nm_plan_default(plan, "n", nm_plan_array_bytes(plan, 2, 1) / element);
+    uint64_t bytes = (uint64_t)nm_json_int(plan->params, "n") * element;
+    nm_plan_arrays(plan, 2, bytes);
+    double checking_seconds = (double)bytes / 5e8; /* one host thread reads the scan's output, twice */
+    plan->seconds = sampling_seconds[plan->effort] + checking_seconds +
+                    nm_plan_transfer_seconds(plan, passes[plan->effort] * 2 * (double)bytes);
     return 0;
 }
 
@@ -32,8 +24,8 @@ const struct nm_benchmark nm_benchmark_primitives = {
             {.name = "n",
              .type = NM_PARAM_SIZE,
              .min = 1,
-             .max = 0x1p40,
-             .help = "Elements in each of two arrays; by default an array is twice the last-level caches"},
+             .max = 0x1p40, /* well inside the range where the sums are exact */
+             .help = "Elements; by default each of the two arrays is sized as stream's are"},
             {.name = "dtype",
              .type = NM_PARAM_CHOICE,
              .choices = (const char *const[]){"f64", "f32", NULL},
