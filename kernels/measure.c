@@ -46,7 +46,8 @@ struct nm_sampling nm_sampling_for(const struct nm_job *job)
 uint64_t nm_sampling_repeats(const struct nm_sampling *sampling, double seconds)
 {
     uint64_t most = sampling->max_repeats ? NM_MIN(sampling->max_repeats, MAX_REPEATS) : MAX_REPEATS;
-    uint64_t repeats = (uint64_t)fmin(fmax(round(sampling->sample_seconds / seconds), 1), (double)most);
+    double least = (double)NM_MAX(sampling->min_repeats, 1);
+    uint64_t repeats = (uint64_t)fmin(fmax(round(sampling->sample_seconds / seconds), least), (double)most);
     return repeats - (sampling->odd_repeats && repeats % 2 == 0);
 }
 
@@ -103,7 +104,7 @@ static int warm_up(struct stopwatch *watch, const struct nm_sampling *sampling, 
     if (*repeats)
         return sampling->warm ? 0 : time_window(watch, *repeats, err);
     double fastest = INFINITY;
-    *repeats = 1;
+    *repeats = nm_sampling_repeats(sampling, fastest);
     for (int long_enough = 0; long_enough < 2;) {
         if (time_window(watch, *repeats, err) < 0)
             return -1;

@@ -25,10 +25,10 @@ struct nm_work {
 };
 
 struct nm_sampling {
-    uint64_t repeats;      /* passes in a sample; 0 finds how many fill sample_seconds */
-    uint64_t max_repeats;  /* a limit to that search; 0 for none */
-    bool odd_repeats;      /* the search gives an odd number */
-    double sample_seconds; /* also sets how long the warm-up is */
+    uint64_t repeats;                  /* passes in a sample; 0 finds how many fill sample_seconds */
+    uint64_t min_repeats, max_repeats; /* limits to that search; 0 for none */
+    bool odd_repeats;                  /* the search gives an odd number */
+    double sample_seconds;             /* also sets how long the warm-up is */
     size_t min_samples, max_samples;
     double budget_seconds; /* past min_samples, it stops after this long, or when the figure has settled */
     double settled;        /* settled: the three fastest samples are within this fraction; 0 never is */

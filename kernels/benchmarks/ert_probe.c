@@ -3,6 +3,7 @@
 #include "kernels/arrays.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define TRIAD_FACTOR 3
 
@@ -131,9 +132,19 @@ int ert_probe_open(struct ert_probe *probe, struct nm_job *job, enum nm_ert_mix 
     return nm_job_fill(job, &arrays[1], whole, err) < 0 ? -1 : nm_job_fill(job, &arrays[2], falling, err);
 }
 
+/* How long a slow CPU takes for a trial. On contended cores a launch can wait a whole time slice, and a count
+ * of trials taken from such a time would leave nothing but the wait to measure. */
+static double slow_trial_seconds(const struct ert_probe *probe)
+{
+    double count = (double)probe->call.count, busy_threads = fmin(probe->job->plan.threads, ceil(count / 64));
+    return 2e-8 + ((double)ert_probe_traffic(probe) + count * probe->call.flops) / (8e9 * busy_threads);
+}
+
 /* An alternating update leaves a trace only after an odd number of trials; any other must stay exact. */
 static struct nm_sampling bounded(const struct ert_probe *probe, struct nm_sampling sampling)
 {
+    if (probe->job->plan.threads)
+        sampling.min_repeats = (uint64_t)(sampling.sample_seconds / slow_trial_seconds(probe));
     sampling.odd_repeats = probe->call.alternate;
     if (!probe->call.alternate)
         sampling.max_repeats = (uint64_t)(headroom(probe) / gain(probe, 1));
