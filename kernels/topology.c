@@ -2,7 +2,6 @@
 
 #include "host/files.h"
 
-#include <fcntl.h>
 #include <hwloc/glibc-sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -51,6 +50,10 @@ hwloc_topology_t nm_topology_load(const char *file, bool with_pci, struct nm_err
     }
     for (size_t i = 0; i < NM_COUNT(drivers); i++)
         hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, drivers[i]);
+#ifdef __SANITIZE_ADDRESS__
+    /* It only adds names to what Linux's component finds, and its parser of names takes many seconds here. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "pci");
+#endif
     if (with_pci)
         hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if ((file && hwloc_topology_set_xml(topology, file) < 0) || hwloc_topology_load(topology) < 0) {

@@ -49,8 +49,13 @@
 /* Steps between two flushes of a dot product to f64: with NM_MAX_WAYS, within NM_DOT_TERMS. */
 #define STEPS_PER_FLUSH 4096
 
+#ifdef __SANITIZE_ADDRESS__ /* minutes of compiling, for a build whose speed does not matter */
+#define INLINE static __attribute__((noinline))
+#define UNROLLED
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 24")
+#endif
 /* The compiler may move no load or store across it: trials are not merged, and a copy stays our loop. */
 #define IN_ORDER() __asm__ volatile("" : : : "memory")
 /* The compiler forgets what it knew of the value. */
