@@ -16,7 +16,7 @@ OUTPUTS = [
     r"\A\Z",
     r"^cpu\t.+\ttrue$",
     r'"array_bytes":\d+.*\ncpu: [\d.]+ GB/s$',
-    r"\A(done|failed)\n\Z",
+    r"\Adone\n\Z",
     r"(?s)triad.*B/s.*^time,value,min,max,count,result\n\d{4}-",
     r"(?s)Z launch ok\n.*Z stream ok\n\Z",
     r"\A[1-9]\d*\n(pass|warn|fail|unknown)$",
@@ -27,9 +27,7 @@ OUTPUTS = [
 
 
 @pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="curl and jq are not installed")
-def test_the_recipes_work_in_order(start, tmp_path):
-    # Without GPUs, so that one that cannot be used here does not fail the runs.
-    daemon = start(settings={"gpu.backends": "none"})
+def test_the_recipes_work_in_order(daemon, tmp_path):
     recipes = re.findall(r"^```sh\n(.*?)^```", MANUAL, re.S | re.M)
     done = subprocess.run(["bash", "-euo", "pipefail", "-c", "printf '\\0'\n".join(recipes)], cwd=tmp_path,
                           env={**os.environ, "STATE": str(daemon.state_dir), "no_proxy": "*"},
