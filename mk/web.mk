@@ -20,5 +20,5 @@ api/embedded.c: $(embedded_files) scripts/embed Makefile
 EXTRA_DIST += tests/browser bench/dashboard.py
 bench_targets += bench-dashboard
 .PHONY: bench-dashboard
-bench-dashboard: all
+bench-dashboard: all nodemark-emulator.so
 	@NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 $(srcdir)/bench/dashboard.py
