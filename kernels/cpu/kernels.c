@@ -212,11 +212,11 @@ static int ert_read_result(struct nm_queue *queue, uint32_t *sum, struct nm_erro
 
 /* An addition of registers takes one cycle on every CPU, and each waits for the last. Some CPUs fold
  * additions of constants, so the addend is hidden from the compiler. The loop is long, since its counter can
- * take a cycle from the chain, and the windows are short, to get between interruptions.
- */
+ * take a cycle from the chain. A window is near a sample's length: a shorter one catches spikes of the clock
+ * that no sample can hold. */
 static double own_clock(void)
 {
-    enum { WINDOWS = 12, ROUNDS = 1024, UNROLL = 512 };
+    enum { WINDOWS = 2, ROUNDS = 8192, UNROLL = 512 };
     uint64_t sum = 0, addend = 1;
     double best = INFINITY;
     __asm__ volatile("" : "+r"(addend));
