@@ -160,6 +160,12 @@ static const json_t *find_for_lookup(struct api_request *request, const struct a
     return api_source_find(request, &launch, &(struct nm_error){0});
 }
 
+/* Null for none. The largest size rounds up to 2^63 as a double. */
+static json_t *whole_bytes(double bytes)
+{
+    return bytes == 0 ? json_null() : json_integer(bytes < 0x1p63 ? (json_int_t)bytes : INT64_MAX);
+}
+
 static int get_lookup(struct api_request *request, struct nm_error *err)
 {
     struct lookup_task task = {0};
@@ -174,7 +180,7 @@ static int get_lookup(struct api_request *request, struct nm_error *err)
     double bytes = lookup->bytes > 0 ? lookup->bytes : NAN;
     json_t *document =
         json_pack("{s:s, s:o, s:b, s:f, s:o, s:b, s:b}", "table", nm_lookup_tables[lookup->table], "bytes",
-                  nm_json_real(bytes), "corrected", lookup->corrected, "seconds", task.answer.seconds,
+                  whole_bytes(lookup->bytes), "corrected", lookup->corrected, "seconds", task.answer.seconds,
                   "bandwidth", nm_json_real(bytes / task.answer.seconds), "extrapolated",
                   task.answer.extrapolated, "reliable", task.answer.reliable);
     if (lookup->table == NM_LOOKUP_PINGPONG)

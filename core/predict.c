@@ -156,9 +156,9 @@ json_t *nm_predict(const struct nm_kernel *kernel, const json_t *device, const j
                                             "benchmark ert",
                                             kernel->dtype)
                             : json_null();
-    return json_pack("{s:f, s:s, s:{s:f, s:f, s:o}, s:f, s:s, s:f, s:b, s:O?, s:o}", "seconds", launch + work,
+    return json_pack("{s:f, s:s, s:{s:f, s:f, s:o}, s:I, s:s, s:f, s:b, s:O?, s:o}", "seconds", launch + work,
                      "bound", bound, "parts", "launch", launch, "memory", memory, "compute",
-                     nm_json_real(unpriced ? NAN : compute), "footprint_bytes", model.footprint, "level",
-                     level, "flops", kernel->flops, "extrapolated", model.extrapolated, "ert_result",
+                     nm_json_real(unpriced ? NAN : compute), "footprint_bytes", (json_int_t)model.footprint,
+                     "level", level, "flops", kernel->flops, "extrapolated", model.extrapolated, "ert_result",
                      peak > 0 ? json_object_get(ert, "id") : NULL, "note", note);
 }

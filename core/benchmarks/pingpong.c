@@ -22,7 +22,7 @@ static const struct nm_param params[] = {
      .type = NM_PARAM_INTEGER,
      .min = 1,
      .max = 100000,
-     .fallback = "1000",
+     .fallback = "100000",
      .help = "The most round trips that are timed as one sample; long ones take fewer"},
     {0},
 };
@@ -64,7 +64,7 @@ static int plan_pingpong(struct nm_plan *plan, struct nm_error *err)
 
     /* The plan sees one device, so it allows for as many peers as the largest machines have. */
     double sweep = (plan->effort == NM_EFFORT_THOROUGH ? 5 : 1) * (1 + (double)plan->memory_bytes / 3e8);
-    plan->seconds = link == NM_LINK_PEER ? 8 * sweep : link == NM_LINK_MPI ? 2 + sweep : sweep;
+    plan->seconds = link == NM_LINK_PEER ? 8 * sweep : link == NM_LINK_MPI ? 2 + 3 * sweep : sweep;
     plan->exclusive = true;
     plan->skip = obstacle(plan, link);
     return 0;

@@ -10,6 +10,11 @@
 /* Between the buffers: a page, since transports treat aligned messages best. */
 #define PAGE 4096
 
+/* An MPI library and the system do chores now and then. A program pays for them, so a sample must hold some.
+ */
+#define SAMPLE_SECONDS 1e-3
+#define MPI_SAMPLE_SECONDS 1e-2
+
 struct exchange {
     const struct nm_link_end *end;
     unsigned char *first, *home; /* at this end of the link */
@@ -96,11 +101,12 @@ static int measure_size(struct exchange *exchange, json_t *sweep, struct nm_erro
     bool shortest = exchange->bytes == 1, longest = exchange->bytes == nm_link_longest_message(job);
     double scale = (const double[]){0.3, 1, 4}[job->plan.effort] * (shortest || longest ? 3 : 1);
     struct nm_work work = {.run = bounce, .prepare = announce, .context = exchange, .clock = NM_CLOCK_HOST};
+    double sample = nm_json_is(job->plan.params, "link", "mpi") ? MPI_SAMPLE_SECONDS : SAMPLE_SECONDS;
     struct nm_sampling sampling = {.max_repeats = (uint64_t)nm_json_int(job->plan.params, "repeats"),
-                                   .sample_seconds = 1e-3,
+                                   .sample_seconds = sample,
                                    .min_samples = 3,
                                    .max_samples = (size_t)fmin(NM_MAX_SAMPLES, 20 * scale),
-                                   .budget_seconds = 0.03 * scale};
+                                   .budget_seconds = fmax(0.03, 4 * sample) * scale};
     struct nm_samples samples;
     if (send_first(exchange, err) < 0 || nm_measure(job, &work, &sampling, &samples, err) < 0)
         return -1;
@@ -174,8 +180,8 @@ void nm_link_report(struct nm_job *job, const json_t *sweeps)
     json_array_foreach (sweeps, i, sweep) {
         const char *peer = nm_json_str(sweep, "peer");
         if (nm_json_has(sweep, "failure"))
-            nm_job_failed(job, "%s%s%s", nm_json_str(sweep, "failure"), peer ? ", on the link to the peer " : "",
-                          peer ? peer : "");
+            nm_job_failed(job, "%s%s%s", nm_json_str(sweep, "failure"),
+                          peer ? ", on the link to the peer " : "", peer ? peer : "");
         if (longest_time(sweep) > longest_time(slowest))
             slowest = sweep;
     }

@@ -57,6 +57,7 @@ def test_lookups(known):
     assert corrected["seconds"] == pytest.approx(0.75e-6)
     assert known.get(f"{CPU}/model/lookup", table="copy", bytes="8KiB")["extrapolated"]
     assert known.get(f"{CPU}/model/lookup", table="launch")["seconds"] == 2e-6
+    assert known.get(f"{CPU}/model/lookup", table="add", bytes=2 ** 63 - 1)["bytes"] == 2 ** 63 - 1
 
 
 def test_a_pingpong_lookup_goes_by_link_and_peer(known):

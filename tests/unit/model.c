@@ -191,7 +191,7 @@ static json_t *made_up_table(const char *const *columns, const double *costs, co
     for (int power = 10; power <= 30; power++) {
         double bytes = ldexp(1, power);
         json_t *row = json_pack("[f]", bytes);
-        for (size_t i = 0; columns[i + 1]; i++) {
+        for (size_t i = 0; i < 3 && columns[i + 1]; i++) {
             double footprint = bytes * vectors[i];
             json_array_append_new(
                 row, json_real(MICRO + footprint * costs[i] * (footprint > 0x1p25 ? 4e-12 : 1e-12)));
@@ -205,7 +205,7 @@ static json_t *predict(const char *query)
 {
     const double whole[] = {1, 1, 1};
     json_t *tables = json_pack("{s:o, s:o, s:o}", "stream",
-                               made_up_table(nm_stream_columns, (double[]){15, 13}, (double[]){2, 3}),
+                               made_up_table(nm_stream_columns, (double[3]){15, 13}, (double[3]){2, 3}),
                                "access", made_up_table(nm_access_columns, (double[]){10, 14, 20}, whole),
                                "indexed", made_up_table(nm_indexed_columns, (double[]){40, 30, 25}, whole));
     json_t *model = result_with(MICRO, tables), *device = two_core_cpu(), *words = parse(query);
