@@ -64,13 +64,18 @@ static int forget(struct children *children, struct record *record)
     return status;
 }
 
-static void forget_departed(struct children *children)
+/* Forgets the written-off children that have exited, and gives one that is left: of `device`, or of any. */
+static pid_t find_lingering(struct children *children, const char *device)
 {
+    pid_t pid = 0;
     for (struct record *record = LIST_FIRST(&children->records), *next; record; record = next) {
         next = LIST_NEXT(record, link);
         if (record->written_off && !is_alive(record))
             forget(children, record);
+        else if (record->written_off && (!device || nm_streq(record->device, device)))
+            pid = record->pid;
     }
+    return pid;
 }
 
 /* A link's target is "START-TIME BOOT-ID DEVICE". */
@@ -110,9 +115,7 @@ struct children *children_create(int directory)
     }
     free(entries);
     /* Those of a daemon that was killed a moment ago are still on their way out. */
-    double end = host_seconds() + 2;
-    for (forget_departed(children); !LIST_EMPTY(&children->records) && host_seconds() < end;
-         forget_departed(children))
+    for (double end = host_seconds() + 2; find_lingering(children, NULL) && host_seconds() < end;)
         usleep(5000);
     return children;
 }
@@ -235,13 +238,8 @@ json_t *children_working(struct children *children)
 
 pid_t children_fence(struct children *children, const char *device)
 {
-    pid_t pid = 0;
-    struct record *record;
     pthread_mutex_lock(&children->lock);
-    forget_departed(children);
-    LIST_FOREACH (record, &children->records, link)
-        if (record->written_off && nm_streq(record->device, device))
-            pid = record->pid;
+    pid_t pid = find_lingering(children, device);
     pthread_mutex_unlock(&children->lock);
     return pid;
 }

@@ -12,6 +12,9 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("NODEMARK_BUILD", SOURCE / "build")).resolve()
 SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text() if (BUILD / "Makefile").exists() else False
 
+# With this hook on, GCC 12's leak checker can crash in a process that has loaded a plugin.
+os.environ.setdefault("ASAN_OPTIONS", "intercept_tls_get_addr=0")
+
 # Each is called with (method, path, answer) for every answer that a test gets.
 ANSWER_CHECKS = []
 
