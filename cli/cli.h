@@ -98,6 +98,8 @@ int cli_show_page(const struct cli *cli, json_t *document,
                   void (*render)(struct nm_buf *out, const json_t *document));
 /* The same for an answer that has nothing to show: in text it prints "VERB NAME". */
 int cli_show_done(const struct cli *cli, json_t *document, const char *verb, const char *name);
+/* A document's time to the second, or `otherwise` if it has none. */
+struct nm_short cli_time(const json_t *document, const char *key, const char *otherwise);
 /* One line, made safe for a terminal: to standard output, and to standard error after "nodemark: ". */
 void cli_say(const char *format, ...) NM_PRINTF(1, 2);
 void cli_warn(const char *format, ...) NM_PRINTF(1, 2);

@@ -18,7 +18,7 @@ static void render_hold(struct nm_buf *out, const json_t *hold)
     nm_buf_puts(out, "the node is held by ");
     nm_text_plain(out, nm_json_str(hold, "name"));
     nm_buf_puts(out, " until ");
-    nm_text_plain(out, nm_json_str_or(hold, "expires_at", "that is released"));
+    nm_buf_puts(out, cli_time(hold, "expires_at", "that is released").text);
     nm_buf_puts(out, "\n");
 }
 
@@ -53,8 +53,8 @@ static void render_holds(struct nm_buf *out, const json_t *document)
     for (size_t i = 0; i < json_array_size(holds); i++) {
         const json_t *each = json_array_get(holds, i);
         nm_table_cell(&table, "%s", nm_json_str_or(each, "name", "-"));
-        nm_table_cell(&table, "%s", nm_json_str_or(each, "created_at", "-"));
-        nm_table_cell(&table, "%s", nm_json_str_or(each, "expires_at", "never"));
+        nm_table_cell(&table, "%s", cli_time(each, "created_at", "-").text);
+        nm_table_cell(&table, "%s", cli_time(each, "expires_at", "never").text);
         nm_table_cell(&table, "%s", nm_json_str_or(each, "reason", "-"));
     }
     nm_table_finish(&table, out);

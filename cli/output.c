@@ -64,6 +64,15 @@ int cli_show_done(const struct cli *cli, json_t *document, const char *verb, con
     return CLI_OK;
 }
 
+struct nm_short cli_time(const json_t *document, const char *key, const char *otherwise)
+{
+    nm_time time = nm_json_when(document, key);
+    struct nm_short shown = nm_format_time(time - time % NM_SECOND);
+    if (!time)
+        snprintf(shown.text, sizeof shown.text, "%s", otherwise);
+    return shown;
+}
+
 NM_PRINTF(3, 0) static void write_line(FILE *stream, const char *prefix, const char *format, va_list args)
 {
     char line[4096];

@@ -28,12 +28,18 @@ static void render_plan(struct nm_buf *out, const json_t *plan)
 {
     const json_t *jobs = json_object_get(plan, "jobs");
     struct nm_table table;
-    nm_table_start(&table, "BENCHMARK|DEVICE|PARAMETERS");
+    nm_table_start(&table, "BENCHMARK|DEVICE|>MEMORY|>ABOUT|PARAMETERS");
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         nm_table_cell(&table, "%s", nm_json_str_or(job, "benchmark", "-"));
         nm_table_cell(&table, "%s", nm_json_str_or(job, "device", "-"));
-        cell_params(&table, json_object_get(job, "params"));
+        nm_table_cell(&table, "%s%s", nm_json_bool(job, "shrunk") ? "shrunk to " : "",
+                      nm_format_bytes(nm_json_num(job, "memory_bytes")).text);
+        nm_table_cell(&table, "%.1f s", nm_json_num(job, "seconds"));
+        if (nm_json_str(job, "skip"))
+            nm_table_cell(&table, "skipped: %s", nm_json_str(job, "skip"));
+        else
+            cell_params(&table, json_object_get(job, "params"));
     }
     nm_table_finish(&table, out);
 }

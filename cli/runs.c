@@ -16,8 +16,7 @@ static void render_runs(struct nm_buf *out, const json_t *document)
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i), *request = json_object_get(run, "request");
         nm_table_cell(&table, "%" PRId64, nm_json_int(run, "id"));
-        nm_table_cell(&table, "%s",
-                      nm_format_time(nm_json_when(run, "created_at") / NM_SECOND * NM_SECOND).text);
+        nm_table_cell(&table, "%s", cli_time(run, "created_at", "-").text);
         nm_table_cell(&table, "%s", nm_json_str_or(run, "state", "-"));
         nm_table_cell(&table, "%s",
                       nm_json_str_or(request, "suite", nm_json_str_or(request, "benchmark", "-")));

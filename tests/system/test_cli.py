@@ -114,7 +114,7 @@ def test_a_run_is_stored_and_shown_again(daemon):
 def test_a_dry_run_plans_and_queues_nothing(daemon):
     arguments = ["run", "stream", "dtype=F32", "array_bytes=64MiB", "--device", "cpu", "--dry-run"]
     assert document(daemon, *arguments)["jobs"][0]["params"]["array_bytes"] == 64 << 20
-    assert "dtype=f32" in succeeds(daemon.cli(*arguments))
+    assert re.search(r"stream +cpu +192 MiB .* dtype=f32", succeeds(daemon.cli(*arguments)))
     assert document(daemon, "run", "-n") == daemon.call("POST", "/v1/runs?dry_run=true",
                                                         {"suite": "standard"})
     assert daemon.get("/v1/runs")["runs"] == []
@@ -169,7 +169,7 @@ def test_a_hold_of_any_name_keeps_runs_out(daemon):
     name = "job 7?ttl=1#é%41"
     assert name in succeeds(daemon.cli("hold", name, "--ttl", "1h"))
     assert [hold["name"] for hold in document(daemon, "holds")["holds"]] == [name]
-    assert daemon.get("/v1/holds")["holds"][0]["expires_at"] in succeeds(daemon.cli("holds"))
+    assert daemon.get("/v1/holds")["holds"][0]["expires_at"][:19] + "Z" in succeeds(daemon.cli("holds"))
     refused = daemon.cli("run", *FAST, "--force")
     assert refused.returncode == 3 and name in refused.stdout
     assert document(daemon, "run", *FAST, "--within-hold", name)["state"] == "done"
