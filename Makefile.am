@@ -4,43 +4,35 @@ AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DNM_LIBEXECDIR='"$(pkglibexecdi
 	$(JANSSON_CFLAGS) $(MHD_CFLAGS) $(SQLITE_CFLAGS) $(HWLOC_CFLAGS) $(CURL_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(WERROR) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
-LDADD = $(JANSSON_LIBS) -lm
+LDADD = libhost.a libcore.a $(JANSSON_LIBS) -lm
+ARFLAGS = cr
+
+# Files that name the directories of the installation, which only make knows in full.
+fill_in = sed -e 's|@bindir[@]|$(bindir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' -e 's|@version[@]|$(VERSION)|g'
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
+check_DATA =
 EXTRA_PROGRAMS =
 noinst_LIBRARIES =
-BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-TESTS =
-EXTRA_DIST = README.md docs scripts tests/system .clang-format .clang-tidy .flake8 pytest.ini
-
-core_sources =
-host_sources =
-server_sources =
-cli_sources =
-worker_sources =
-unit_sources =
-bench_targets =
+EXTRA_DIST = README.md scripts .clang-format .clang-tidy .flake8 \
+	debian/changelog debian/control debian/copyright debian/nodemark.docs \
+	debian/nodemark.install debian/nodemark.postrm debian/rules debian/source/format
 
 include core/local.mk
 include host/local.mk
-include mk/server.mk
-include mk/cpu.mk
-include mk/gpu.mk
-include mk/verify.mk
-include mk/model.mk
-include mk/timers.mk
-include mk/health.mk
-include mk/ops.mk
-include mk/web.mk
+include kernels/local.mk
+include storage/local.mk
+include api/local.mk
+include daemon/local.mk
+include cli/local.mk
+include systemd/local.mk
+include contrib/local.mk
+include docs/local.mk
 include tests/local.mk
-
-# One at a time, whatever -j says: benchmarks must not share the machine.
-.PHONY: bench
-bench: all
-	@status=0; for target in $(bench_targets); do $(MAKE) $$target || status=1; done; exit $$status
+include bench/local.mk
 
 dist-hook:
 	find $(distdir) -depth \( -name __pycache__ -o -name .pytest_cache \) -exec rm -rf {} +

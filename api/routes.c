@@ -1,17 +1,13 @@
 #include "api/routes.h"
 
-extern const struct api_endpoint api_get_healthz NM_WEAK, api_get_node NM_WEAK, api_get_devices NM_WEAK,
-    api_get_device NM_WEAK, api_get_roofline NM_WEAK, api_get_model NM_WEAK, api_get_lookup NM_WEAK,
-    api_get_predict NM_WEAK, api_get_topology NM_WEAK, api_get_benchmarks NM_WEAK, api_get_suites NM_WEAK,
-    api_get_runs NM_WEAK, api_post_run NM_WEAK, api_get_run NM_WEAK, api_delete_run NM_WEAK,
-    api_get_results NM_WEAK, api_get_latest NM_WEAK, api_get_result NM_WEAK, api_get_series NM_WEAK,
-    api_get_tolerance NM_WEAK, api_get_schedules NM_WEAK, api_get_schedule NM_WEAK, api_put_schedule NM_WEAK,
-    api_delete_schedule NM_WEAK, api_get_cron NM_WEAK, api_get_holds NM_WEAK, api_get_hold NM_WEAK,
-    api_put_hold NM_WEAK, api_delete_hold NM_WEAK, api_get_baselines NM_WEAK, api_post_baseline NM_WEAK,
-    api_get_baseline NM_WEAK, api_put_baseline NM_WEAK, api_delete_baseline NM_WEAK, api_get_health NM_WEAK,
-    api_get_health_baseline NM_WEAK, api_post_acknowledge NM_WEAK, api_get_events NM_WEAK,
-    api_get_export NM_WEAK, api_post_import NM_WEAK, api_get_backup NM_WEAK, api_get_metrics NM_WEAK,
-    api_get_openapi NM_WEAK, api_get_dashboard NM_WEAK, api_get_asset NM_WEAK;
+extern const struct api_endpoint api_get_healthz, api_get_node, api_get_devices, api_get_device,
+    api_get_roofline, api_get_model, api_get_lookup, api_get_predict, api_get_topology, api_get_benchmarks,
+    api_get_suites, api_get_runs, api_post_run, api_get_run, api_delete_run, api_get_results, api_get_latest,
+    api_get_result, api_get_series, api_get_tolerance, api_get_schedules, api_get_schedule, api_put_schedule,
+    api_delete_schedule, api_get_cron, api_get_holds, api_get_hold, api_put_hold, api_delete_hold,
+    api_get_baselines, api_post_baseline, api_get_baseline, api_put_baseline, api_delete_baseline,
+    api_get_health, api_get_health_baseline, api_post_acknowledge, api_get_events, api_get_export,
+    api_post_import, api_get_backup, api_get_metrics, api_get_openapi, api_get_dashboard, api_get_asset;
 
 /* The first that matches wins, so a fixed path stands before a pattern that covers it. */
 static const struct {
@@ -91,7 +87,7 @@ const struct api_endpoint *api_route(const char *method, const char *path, struc
     for (size_t i = 0; i < NM_COUNT(routes); i++) {
         const char *start;
         size_t length;
-        if (!routes[i].endpoint || !matches(routes[i].path, path, &start, &length))
+        if (!matches(routes[i].path, path, &start, &length))
             continue;
         bool get = nm_streq(routes[i].method, "GET");
         if (nm_streq(method, routes[i].method) || (get && nm_streq(method, "HEAD"))) {
@@ -109,6 +105,5 @@ const struct api_endpoint *api_route(const char *method, const char *path, struc
 void api_list_routes(FILE *out)
 {
     for (size_t i = 0; i < NM_COUNT(routes); i++)
-        if (routes[i].endpoint)
-            fprintf(out, "%s %s\n", routes[i].method, routes[i].path);
+        fprintf(out, "%s %s\n", routes[i].method, routes[i].path);
 }

@@ -3,14 +3,11 @@
 
 #include "core/text.h"
 
-extern const struct cli_command cli_command_devices NM_WEAK, cli_command_run NM_WEAK,
-    cli_command_cancel NM_WEAK, cli_command_runs NM_WEAK, cli_command_show NM_WEAK,
-    cli_command_results NM_WEAK, cli_command_check NM_WEAK, cli_command_acknowledge NM_WEAK,
-    cli_command_baseline NM_WEAK, cli_command_diff NM_WEAK, cli_command_fleet NM_WEAK,
-    cli_command_roofline NM_WEAK, cli_command_model NM_WEAK, cli_command_predict NM_WEAK,
-    cli_command_compare NM_WEAK, cli_command_profile NM_WEAK, cli_command_schedule NM_WEAK,
-    cli_command_hold NM_WEAK, cli_command_release NM_WEAK, cli_command_holds NM_WEAK,
-    cli_command_export NM_WEAK, cli_command_import NM_WEAK, cli_command_backup NM_WEAK;
+extern const struct cli_command cli_command_devices, cli_command_run, cli_command_cancel, cli_command_runs,
+    cli_command_show, cli_command_results, cli_command_check, cli_command_acknowledge, cli_command_baseline,
+    cli_command_diff, cli_command_fleet, cli_command_roofline, cli_command_model, cli_command_predict,
+    cli_command_compare, cli_command_profile, cli_command_schedule, cli_command_hold, cli_command_release,
+    cli_command_holds, cli_command_export, cli_command_import, cli_command_backup;
 
 static const struct cli_command *const commands[] = {
     &cli_command_devices,  &cli_command_run,     &cli_command_cancel,  &cli_command_runs,
@@ -23,10 +20,7 @@ static const struct cli_command *const commands[] = {
 
 const struct cli_command *cli_command_at(size_t index)
 {
-    for (size_t i = 0; i < NM_COUNT(commands); i++)
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    return NULL;
+    return index < NM_COUNT(commands) ? commands[index] : NULL;
 }
 
 const struct cli_command *cli_command_find(const char *name, struct nm_error *err)

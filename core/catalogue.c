@@ -3,10 +3,9 @@
 #include "core/params.h"
 #include "core/text.h"
 
-extern const struct nm_benchmark nm_benchmark_stream NM_WEAK, nm_benchmark_saxpy NM_WEAK,
-    nm_benchmark_launch NM_WEAK, nm_benchmark_ert NM_WEAK, nm_benchmark_verify NM_WEAK,
-    nm_benchmark_model NM_WEAK, nm_benchmark_pingpong NM_WEAK, nm_benchmark_latency NM_WEAK,
-    nm_benchmark_primitives NM_WEAK;
+extern const struct nm_benchmark nm_benchmark_stream, nm_benchmark_saxpy, nm_benchmark_launch,
+    nm_benchmark_ert, nm_benchmark_verify, nm_benchmark_model, nm_benchmark_pingpong, nm_benchmark_latency,
+    nm_benchmark_primitives;
 
 static const struct nm_benchmark *const benchmarks[] = {
     &nm_benchmark_stream,   &nm_benchmark_saxpy,   &nm_benchmark_launch,
@@ -46,10 +45,7 @@ static const struct nm_param common_params[] = {
 
 const struct nm_benchmark *nm_benchmark_at(size_t index)
 {
-    for (size_t i = 0; i < NM_COUNT(benchmarks); i++)
-        if (benchmarks[i] && index-- == 0)
-            return benchmarks[i];
-    return NULL;
+    return index < NM_COUNT(benchmarks) ? benchmarks[index] : NULL;
 }
 
 const struct nm_suite *nm_suite_at(size_t index)

@@ -38,7 +38,7 @@ static int check_suite_params(const struct nm_suite *suite, const json_t *given,
     for (const char *const *each = suite->benchmarks; *each; each++) {
         const struct nm_benchmark *benchmark = nm_benchmark_find(*each, NULL);
         const struct nm_param *param;
-        for (size_t i = 0; benchmark && count < MAX_SUITE_PARAMS && (param = nm_param_at(benchmark, i)); i++)
+        for (size_t i = 0; count < MAX_SUITE_PARAMS && (param = nm_param_at(benchmark, i)); i++)
             if (nm_text_find(param->name, names) < 0)
                 names[count++] = param->name;
     }
@@ -62,8 +62,6 @@ static json_t *suite_steps(const struct nm_suite *suite, const json_t *given, st
             json_object_set(params, name, value);
     for (const char *const *each = suite->benchmarks; steps && *each; each++) {
         const struct nm_benchmark *benchmark = nm_benchmark_find(*each, NULL);
-        if (!benchmark)
-            continue;
         json_t *own = json_object();
         json_object_foreach (params, name, value)
             if (nm_param_find(benchmark, name))

@@ -14,9 +14,6 @@
 #define NM_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* Marks a table entry that a build may leave out; its address is then NULL. */
-#define NM_WEAK __attribute__((weak))
-
 #define NM_KIB ((uint64_t)1 << 10)
 #define NM_MIB ((uint64_t)1 << 20)
 #define NM_GIB ((uint64_t)1 << 30)

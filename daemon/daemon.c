@@ -2,7 +2,7 @@
 
 #include "daemon/children.h"
 #include "daemon/holds.h"
-#include "daemon/monitor_hooks.h"
+#include "daemon/monitor.h"
 #include "host/clock.h"
 #include "host/log.h"
 
@@ -67,7 +67,7 @@ void daemon_changed(struct daemon *daemon)
 void daemon_reassess(struct daemon *daemon)
 {
     struct nm_error err;
-    if (monitor_observe && monitor_observe(daemon, &err) < 0)
+    if (monitor_observe(daemon, &err) < 0)
         host_log(LOG_WARNING, "cannot record what has changed: %s", err.message);
 }
 

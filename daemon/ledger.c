@@ -2,7 +2,7 @@
 
 #include "core/catalogue.h"
 #include "core/params.h"
-#include "daemon/monitor_hooks.h"
+#include "daemon/monitor.h"
 #include "host/clock.h"
 #include "host/environment.h"
 #include "host/log.h"
@@ -80,7 +80,7 @@ static void tell_monitor(struct daemon *daemon, int64_t id)
 {
     struct nm_error err;
     json_t *run = store_run(daemon->store, id, STORE_RUN_SUMMARIES, &err);
-    if (!run || (monitor_run_ended && monitor_run_ended(daemon, run, &err) < 0))
+    if (!run || monitor_run_ended(daemon, run, &err) < 0)
         host_log(LOG_WARNING, "cannot assess run %" PRId64 ": %s", id, err.message);
     json_decref(run);
 }

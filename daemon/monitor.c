@@ -1,7 +1,7 @@
+#include "daemon/monitor.h"
 #include "core/changes.h"
 #include "core/journal.h"
 #include "daemon/confirm.h"
-#include "daemon/monitor_hooks.h"
 #include "host/clock.h"
 #include "host/environment.h"
 #include "host/log.h"

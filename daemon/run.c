@@ -162,6 +162,7 @@ int run_execute(struct daemon *daemon, int64_t id, struct nm_error *err)
     return status;
 }
 
+/* None is owed again: a run that took the node down must not do so at every boot. */
 int runs_recover(struct daemon *daemon, struct nm_error *err)
 {
     json_t *runs = json_array();
@@ -172,9 +173,6 @@ int runs_recover(struct daemon *daemon, struct nm_error *err)
         status =
             store_run_finish(daemon->store, nm_json_int(run, "id"), "failed",
                              "interrupted: the daemon or the node died during this run", 0, host_now(), err);
-        /* A scheduled run that took the node down must not do so again at every boot. */
-        if (status > 0 && nm_json_is(run, "trigger", "confirm"))
-            owe_again(daemon, run);
     }
     json_decref(runs);
     return NM_MIN(status, 0);

@@ -1,4 +1,5 @@
-host_sources += \
+noinst_LIBRARIES += libhost.a
+libhost_a_SOURCES = \
 	host/clock.c host/clock.h \
 	host/environment.c host/environment.h \
 	host/files.c host/files.h \

@@ -16,7 +16,7 @@ static const struct {
 static int run_benchmark(struct nm_job *job, struct nm_error *err)
 {
     for (size_t i = 0; i < NM_COUNT(runners); i++)
-        if (runners[i].run && nm_streq(runners[i].name, job->benchmark->name))
+        if (nm_streq(runners[i].name, job->benchmark->name))
             return runners[i].run(job, err);
     return nm_fail(err, NM_EINTERNAL, "this worker cannot run %s", job->benchmark->name);
 }

@@ -53,7 +53,7 @@ static json_t *dispatch(const json_t *request, struct nm_error *err)
 {
     const char *name = nm_json_str_or(request, "op", "");
     int index = nm_text_find(name, op_names);
-    if (index >= 0 && ops[index])
+    if (index >= 0)
         return ops[index](request, err);
     nm_fail_unknown(err, "op", name, op_names);
     return NULL;

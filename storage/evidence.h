@@ -6,9 +6,6 @@
 #include "core/health.h"
 #include "storage/store.h"
 
-/* Part of schema 1. */
-extern const char store_health_schema[];
-
 /* The node as the daemon has it now. */
 struct store_node {
     const json_t *settings;

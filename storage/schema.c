@@ -7,8 +7,6 @@
 
 #define APPLICATION_ID 0x6e6d726b /* "nmrk" */
 
-extern const char store_health_schema[] NM_WEAK;
-
 /* Times are microseconds since 1970. A result's summary holds its params, details, environment and figures;
  * its samples and tables are apart, in result_bulk, where lists need not read them and retention can thin
  * them. Rows of an unfinished import are in result_rows but not in the view `results`. */
@@ -36,12 +34,26 @@ static const char version_1[] =
     "  retrying INTEGER NOT NULL DEFAULT 0);"
     "CREATE TABLE schedule_steps (schedule TEXT NOT NULL REFERENCES schedules ON DELETE CASCADE,"
     "  benchmark TEXT NOT NULL, variant TEXT NOT NULL);"
-    "CREATE TABLE holds (name TEXT PRIMARY KEY, hold TEXT NOT NULL);";
+    "CREATE TABLE holds (name TEXT PRIMARY KEY, hold TEXT NOT NULL);"
+    /* For health. The two indexes let a verdict read only the few results that it rests on. */
+    "CREATE INDEX results_by_outcome ON result_rows (series, status, measured_at) WHERE excluded IS NULL;"
+    "CREATE INDEX results_by_uuid ON result_rows (series, uuid, measured_at) WHERE uuid IS NOT NULL;"
+    "CREATE TABLE baselines (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+    "  active INTEGER NOT NULL, document TEXT NOT NULL);"
+    "CREATE TABLE pinned_series (device TEXT NOT NULL, benchmark TEXT NOT NULL, variant TEXT NOT NULL,"
+    "  method INTEGER NOT NULL, PRIMARY KEY (device, benchmark, variant, method)) WITHOUT ROWID;"
+    "CREATE TABLE acknowledgements (host TEXT NOT NULL, device TEXT NOT NULL, through INTEGER NOT NULL,"
+    "  PRIMARY KEY (host, device)) WITHOUT ROWID;"
+    "CREATE TABLE known_devices (host TEXT NOT NULL, saved INTEGER NOT NULL, id TEXT NOT NULL,"
+    "  facts TEXT NOT NULL, first_seen_at INTEGER NOT NULL, replaced_at INTEGER,"
+    "  state TEXT NOT NULL, PRIMARY KEY (host, saved, id)) WITHOUT ROWID;"
+    "CREATE TABLE last_seen (id INTEGER PRIMARY KEY CHECK (id = 1), document TEXT NOT NULL);"
+    "CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, kind TEXT NOT NULL,"
+    "  device TEXT, key TEXT NOT NULL, before TEXT, after TEXT, message TEXT);"
+    "CREATE INDEX events_by_time ON events (at);";
 
 /* Entry N leads from version N to N + 1. A released entry never changes: add another. */
-static const char *const migrations[][2] = {
-    {version_1, store_health_schema},
-};
+static const char *const migrations[] = {version_1};
 
 #define SCHEMA_VERSION ((int)NM_COUNT(migrations))
 
@@ -100,9 +112,7 @@ int schema_migrate(sqlite3 *db, const char *path, struct nm_error *err)
     struct nm_buf script = {0};
     nm_buf_puts(&script, version ? "BEGIN IMMEDIATE;" : "PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE;");
     for (; version < SCHEMA_VERSION; version++)
-        for (size_t part = 0; part < NM_COUNT(migrations[0]) && migrations[version][part]; part++)
-            nm_buf_puts(&script, migrations[version][part]);
-    nm_buf_puts(&script, "CREATE TABLE IF NOT EXISTS pinned_series (device, benchmark, variant, method);");
+        nm_buf_puts(&script, migrations[version]);
     nm_buf_printf(&script, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;", APPLICATION_ID,
                   SCHEMA_VERSION);
     int status = script.failed ? nm_fail_memory(err) : connection_run(db, script.data, err);

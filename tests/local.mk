@@ -1,8 +1,33 @@
 if HAVE_CHECK
 check_PROGRAMS += tests/unit/unit
-TESTS += tests/unit/unit
+TESTS = tests/unit/unit
 endif
-tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h $(unit_sources) $(core_sources)
-tests_unit_unit_LDADD = $(CHECK_LIBS) $(LDADD)
+tests_unit_unit_LDADD = $(LDADD) $(CHECK_LIBS)
+tests_unit_unit_SOURCES = $(timer_sources) \
+	tests/unit/comparison.c \
+	tests/unit/cron.c \
+	tests/unit/exercise.c \
+	tests/unit/fleet.c \
+	tests/unit/health.c \
+	tests/unit/hostlist.c \
+	tests/unit/kernel_plans.c \
+	tests/unit/main.c \
+	tests/unit/model.c \
+	tests/unit/npy.c \
+	tests/unit/profile.c \
+	tests/unit/request.c \
+	tests/unit/roofline.c \
+	tests/unit/series.c \
+	tests/unit/text.c \
+	tests/unit/timers.c \
+	tests/unit/unit.h \
+	tests/unit/units.c
 
-unit_sources += tests/unit/request.c tests/unit/text.c tests/unit/units.c
+if HAVE_KOKKOS
+check_PROGRAMS += tests/kokkos/app
+endif
+tests_kokkos_app_SOURCES = tests/kokkos/app.cc
+tests_kokkos_app_CXXFLAGS = $(kokkos_cxxflags)
+tests_kokkos_app_LDADD = $(KOKKOS_LIBS)
+
+EXTRA_DIST += pytest.ini tests/browser tests/fuzz tests/loops/check.c tests/system

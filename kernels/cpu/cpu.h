@@ -53,8 +53,8 @@ extern const struct nm_stream_ops nm_cpu_stream_ops;
 extern const struct nm_saxpy_ops nm_cpu_saxpy_ops;
 extern const struct nm_launch_ops nm_cpu_launch_ops;
 extern const struct nm_ert_ops nm_cpu_ert_ops;
-extern const struct nm_verify_ops nm_cpu_verify_ops NM_WEAK;
-extern const struct nm_model_ops nm_cpu_model_ops NM_WEAK;
-extern const struct nm_primitive_ops nm_cpu_primitive_ops NM_WEAK;
+extern const struct nm_verify_ops nm_cpu_verify_ops;
+extern const struct nm_model_ops nm_cpu_model_ops;
+extern const struct nm_primitive_ops nm_cpu_primitive_ops;
 
 #endif

@@ -43,9 +43,9 @@ extern struct nm_stream_ops nm_gpu_stream_ops;
 extern struct nm_saxpy_ops nm_gpu_saxpy_ops;
 extern struct nm_launch_ops nm_gpu_launch_ops;
 extern struct nm_ert_ops nm_gpu_ert_ops;
-extern struct nm_verify_ops nm_gpu_verify_ops NM_WEAK;
-extern struct nm_model_ops nm_gpu_model_ops NM_WEAK;
-extern struct nm_primitive_ops nm_gpu_primitive_ops NM_WEAK;
+extern struct nm_verify_ops nm_gpu_verify_ops;
+extern struct nm_model_ops nm_gpu_model_ops;
+extern struct nm_primitive_ops nm_gpu_primitive_ops;
 
 /* 0 for success. Otherwise it fails with "cannot VERB: " and the runtime's words. */
 int gpu_check(GPU(Error_t) status, const char *verb, struct nm_error *err);

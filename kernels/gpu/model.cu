@@ -10,8 +10,7 @@ template <class T, enum nm_mix mix>
 static __global__ void write_mix(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ y,
                                  uint64_t count)
 {
-    GPU_FOR(i, count)
-    {
+    GPU_FOR (i, count) {
         out[i] = gpu_computed(mix == NM_MIX_COPY     ? x[i]
                               : mix == NM_MIX_ADD    ? x[i] + y[i]
                               : mix == NM_MIX_UPDATE ? out[i] + x[i]
@@ -24,8 +23,7 @@ static __global__ void read_mix(unsigned long long *sum, const T *__restrict__ x
                                 uint64_t count)
 {
     T own = 0;
-    GPU_FOR(i, count)
-    {
+    GPU_FOR (i, count) {
         own += x[i] + y[i];
     }
     const unsigned long long block = gpu_block_reduce((unsigned long long)own, gpu_sum());
@@ -56,8 +54,7 @@ static int run_mix(struct nm_queue *queue, const struct nm_mix_call *call, struc
 
 static __global__ void build_rows(struct nm_csr matrix)
 {
-    GPU_FOR(row, matrix.rows)
-    {
+    GPU_FOR (row, matrix.rows) {
         nm_csr_build_row(&matrix, (uint32_t)row);
     }
 }
@@ -73,8 +70,7 @@ static __global__ void multiply_rows(struct nm_csr matrix, unsigned lane_bits)
 {
     const unsigned lanes = 1U << lane_bits, lane = threadIdx.x & (lanes - 1);
     const uint64_t threads = (uint64_t)matrix.rows << lane_bits;
-    GPU_FOR(i, (threads + GPU_BLOCK - 1) / GPU_BLOCK * GPU_BLOCK)
-    {
+    GPU_FOR (i, (threads + GPU_BLOCK - 1) / GPU_BLOCK * GPU_BLOCK) {
         const uint64_t row = i >> lane_bits;
         double sum = 0;
         if (row < matrix.rows)
@@ -97,8 +93,7 @@ static int csr_multiply(struct nm_queue *queue, const struct nm_csr *matrix, str
 
 static __global__ void link_nodes(struct nm_ring ring)
 {
-    GPU_FOR(position, ring.nodes)
-    {
+    GPU_FOR (position, ring.nodes) {
         *(char **)nm_ring_node(&ring, position) = nm_ring_node(&ring, position + 1);
     }
 }

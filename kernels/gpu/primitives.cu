@@ -17,8 +17,8 @@ template <class T> struct alignas(16) neighbours {
 
 template <class T> __global__ void each(const T *in, T *out, uint64_t count)
 {
-    GPU_FOR(i, count)
-    out[i] = gpu_computed(2 * in[i] + 1);
+    GPU_FOR (i, count)
+        out[i] = gpu_computed(2 * in[i] + 1);
 }
 
 /* The sum of values[begin] to values[end - 1], for every thread of the block. */

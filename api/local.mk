@@ -1,14 +1,39 @@
-core_sources += core/series.c core/series.h core/series_svg.c
-server_sources += storage/series.c storage/series.h api/series.c api/web.c api/assets.h
-unit_sources += tests/unit/series.c
+api_sources = \
+	api/access.c \
+	api/api.h \
+	api/assets.h \
+	api/baselines.c \
+	api/cache.c api/cache.h \
+	api/clients.c api/clients.h \
+	api/events.c \
+	api/exchange.c \
+	api/export.c \
+	api/handler.c api/handler.h \
+	api/health.c api/health.h \
+	api/holds.c \
+	api/import.c \
+	api/model.c \
+	api/node.c \
+	api/page.c api/page.h \
+	api/planning.c \
+	api/response.c \
+	api/results.c \
+	api/roofline.c \
+	api/routes.c api/routes.h \
+	api/runs.c \
+	api/schedules.c \
+	api/series.c \
+	api/server.c api/server.h \
+	api/source.c api/source.h \
+	api/tolerance.c \
+	api/web.c
 
 # What the daemon serves from its binary.
 embedded_files = api/openapi.json api/web/index.html api/web/icon.svg api/web/base.css api/web/views.css \
 	api/web/api.js api/web/app.js api/web/axes.js api/web/cards.js api/web/chart.js api/web/dom.js \
 	api/web/format.js api/web/forms.js api/web/history.js api/web/overview.js api/web/request.js \
 	api/web/roofline.js api/web/runs.js api/web/schedules.js api/web/sizes.js api/web/token.js
-EXTRA_DIST += $(embedded_files) api/web/types.d.ts api/web/tsconfig.json api/web/.eslintrc.json \
-	contrib/grafana
+EXTRA_DIST += $(embedded_files) api/web/types.d.ts api/web/tsconfig.json api/web/.eslintrc.json
 
 nodist_nodemarkd_SOURCES = api/embedded.c
 CLEANFILES += api/embedded.c
@@ -16,9 +41,3 @@ CLEANFILES += api/embedded.c
 api/embedded.c: $(embedded_files) scripts/embed Makefile
 	$(AM_V_GEN)$(MKDIR_P) api && (cd $(srcdir) && $(SHELL) scripts/embed '$(CHARTJS)' $(embedded_files)) >$@.tmp \
 		&& mv $@.tmp $@
-
-EXTRA_DIST += tests/browser bench/dashboard.py
-bench_targets += bench-dashboard
-.PHONY: bench-dashboard
-bench-dashboard: all nodemark-emulator.so
-	@NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 $(srcdir)/bench/dashboard.py

@@ -2,6 +2,7 @@
 # gpu_sources takes .cu files and their headers; gpu_c_sources takes the C that they call.
 gpu_sources = \
 	kernels/gpu/array.cu kernels/gpu/ert.cu kernels/gpu/launch.cu kernels/gpu/stream.cu kernels/gpu/tiles.cuh \
+	kernels/gpu/model.cu kernels/gpu/primitives.cu kernels/gpu/verify.cu \
 	kernels/gpu/backend.cu \
 	kernels/gpu/devices.cu kernels/gpu/devices.cuh \
 	kernels/gpu/gpu.cuh kernels/gpu/platform.cuh kernels/gpu/runtime.cuh
@@ -42,7 +43,7 @@ emulator_compile = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -x c++ -std=c++17 -DNM_
 nodemark-emulator.so: $(emulator_objects) libgpu.a
 	$(gpu_link)
 
-check_DATA = nodemark-emulator.so
+check_DATA += nodemark-emulator.so
 
 cuda_objects = $(call gpu_objects,cuda,$(cuda_sources))
 %.cuda.o: %.cu
@@ -76,7 +77,7 @@ CLEANFILES += nodemark-emulator.so $(gpuexec_DATA) $(gpu_all_objects) $(gpu_all_
 # Tests of the plugins. The first also runs on a real GPU, from check-gpu.
 check_PROGRAMS += nodemark-gpu-lengths
 nodemark_gpu_lengths_SOURCES = tests/gpu/lengths.c host/paths.c
-nodemark_gpu_lengths_LDADD = libgpu.a $(LDADD) -ldl
+nodemark_gpu_lengths_LDADD = libgpu.a $(JANSSON_LIBS) -lm -ldl
 
 check_DATA += tests/gpu/libnvidia-ml.so.1
 tests/gpu/libnvidia-ml.so.1: tests/gpu/nvml.c

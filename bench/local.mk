@@ -1,0 +1,54 @@
+# Comparisons of speed and memory. `make bench` runs them all, and `make bench-NAME` one.
+scripted_benches = bench-kernels bench-verify bench-predict bench-netpipe bench-service bench-verdicts \
+	bench-dashboard
+benches = $(scripted_benches) bench-kokkos bench-fleet
+run_bench = NODEMARK_BUILD=$(abs_builddir) /usr/bin/python3 -B
+.PHONY: bench $(benches) bench-endurance
+
+# One at a time, whatever -j says: benchmarks must not share the machine.
+bench: all
+	@status=0; for target in $(benches); do $(MAKE) $$target || status=1; done; exit $$status
+
+$(scripted_benches): all
+	@$(run_bench) $(srcdir)/bench/$(@:bench-%=%).py
+
+bench-endurance: all
+	@$(run_bench) $(srcdir)/bench/service.py endurance
+
+EXTRA_DIST += bench/dashboard.py bench/kernels.py bench/netpipe.py bench/pairs.py \
+	bench/predict.py bench/service.py bench/verdicts.py bench/verify.py
+
+# A peer, built as its author would. Nothing that is installed is built for the building machine.
+EXTRA_PROGRAMS += bench/plain_triad
+bench_plain_triad_SOURCES = bench/plain_triad.c
+bench_plain_triad_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+bench/plain_triad-plain_triad.$(OBJEXT): CFLAGS = -O3 -march=native
+bench-kernels: bench/plain_triad
+
+EXTRA_PROGRAMS += bench/solver_kernels
+bench_solver_kernels_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+bench_solver_kernels_SOURCES = bench/solver_kernels.c
+bench-predict: bench/solver_kernels
+
+EXTRA_PROGRAMS += bench/bare-server
+bench_bare_server_SOURCES = bench/bare_server.c
+bench_bare_server_LDADD = $(MHD_LIBS)
+bench-service: bench/bare-server
+
+EXTRA_PROGRAMS += bench/fleet
+bench_fleet_SOURCES = bench/fleet.c
+bench-fleet: bench/fleet
+	@bench/fleet
+
+bench_kokkos_overhead_SOURCES = bench/kokkos_overhead.cc
+bench_kokkos_overhead_CXXFLAGS = $(kokkos_cxxflags)
+bench_kokkos_overhead_LDADD = $(LDADD) $(KOKKOS_LIBS)
+if HAVE_KOKKOS
+EXTRA_PROGRAMS += bench/kokkos_overhead
+bench-kokkos: bench/kokkos_overhead libnodemark-kokkos.so
+	@NODEMARK_KOKKOS_OUTPUT=/dev/null KOKKOS_TOOLS_LIBS=$(abs_builddir)/libnodemark-kokkos.so \
+		KOKKOS_PROFILE_LIBRARY=$(abs_builddir)/libnodemark-kokkos.so bench/kokkos_overhead
+else
+bench-kokkos:
+	@echo "bench-kokkos is skipped: configure found no Kokkos (libtrilinos-kokkos-dev)"
+endif

@@ -1,0 +1,34 @@
+bin_PROGRAMS += nodemark
+nodemark_LDADD = $(LDADD) $(CURL_LIBS)
+nodemark_SOURCES = \
+	cli/acknowledge.c \
+	cli/archive.c \
+	cli/baseline.c \
+	cli/check.c \
+	cli/cli.h \
+	cli/client.c cli/client.h \
+	cli/commands.c \
+	cli/compare.c \
+	cli/devices.c \
+	cli/diff.c \
+	cli/fleet.c \
+	cli/help.c \
+	cli/holds.c \
+	cli/locate.c cli/locate.h \
+	cli/main.c \
+	cli/model.c \
+	cli/options.c \
+	cli/output.c \
+	cli/path.c \
+	cli/profile.c \
+	cli/profile_command.c cli/profile_command.h \
+	cli/results.c \
+	cli/run.c \
+	cli/runner.c cli/runner.h \
+	cli/runs.c \
+	cli/schedule.c \
+	cli/scrape.c cli/scrape.h \
+	cli/worker.c cli/worker.h
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = cli/completion/nodemark

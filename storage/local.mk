@@ -1,0 +1,15 @@
+storage_sources = \
+	storage/baselines.c storage/baselines.h \
+	storage/connection.h \
+	storage/events.c storage/events.h \
+	storage/evidence.c storage/evidence.h \
+	storage/holds.c storage/holds.h \
+	storage/import.c storage/import.h \
+	storage/results.c storage/results.h \
+	storage/runs.c storage/runs.h \
+	storage/schedules.c storage/schedules.h \
+	storage/schema.c storage/schema.h \
+	storage/series.c storage/series.h \
+	storage/sql.c storage/sql.h \
+	storage/store.c storage/store.h \
+	storage/upkeep.c storage/upkeep.h
