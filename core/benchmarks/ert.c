@@ -23,8 +23,9 @@ uint64_t nm_ert_ceiling_bytes(const struct nm_plan *plan, int level)
 {
     if (level == 0)
         return size_of(plan, "max_bytes") >= nm_plan_memory_rule(plan) ? size_of(plan, "max_bytes") : 0;
-    /* A GPU's kernels bypass its first level when they mean another. */
-    bool bypassed = level == 2 && nm_device_is_gpu(plan->device);
+    /* A GPU's kernels bypass its first level when they mean another, except AMD's, which must overflow it. */
+    bool bypassed =
+        level == 2 && nm_device_is_gpu(plan->device) && !nm_json_is(plan->device, "backend", "hip");
     uint64_t size = nm_plan_cache_bytes(plan, level);
     uint64_t inner = level == 1 || bypassed ? 0 : nm_plan_cache_bytes(plan, level - 1);
     if (!size || size < inner)

@@ -14,9 +14,6 @@
 /* Clocks move between two measurements; further than this above the limit, a figure is suspect. */
 #define LIMIT_SLACK 1.1
 #define PEAK_VISITS 3
-/* Flops an element, for a peak. A CPU loses some 20 cycles between two blocks; a GPU hides that. */
-#define CPU_PEAK_FLOPS 2048
-#define GPU_PEAK_FLOPS 512
 
 static const char *const mix_names[] = {
     [NM_ERT_UPDATE] = "update", [NM_ERT_READ] = "read", [NM_ERT_TRIAD] = "triad"};
@@ -132,7 +129,7 @@ static int visit_peak(struct nm_job *job, struct peak *peak, struct nm_error *er
     if (ert_probe_open(&peak->probe, job, NM_ERT_UPDATE, type, whole_blocks(job, bytes, type),
                        level_of(job, bytes), err) < 0)
         return -1;
-    peak->probe.call.flops = nm_device_is_gpu(job->device) ? GPU_PEAK_FLOPS : CPU_PEAK_FLOPS;
+    peak->probe.call.flops = nm_ert_peak_flops(nm_device_is_gpu(job->device), type);
     measure_limit(job, peak);
     if (ert_probe_measure(&peak->probe, sampling, 0, &visit, err) < 0)
         return -1;

@@ -298,7 +298,7 @@ static double loaded_clock(struct nm_queue *queue, enum nm_scalar type)
     call.type = type;
     call.count = bytes / nm_scalar_bytes(type);
     call.x = gpu_scratch(queue, bytes, NULL);
-    call.flops = 512;
+    call.flops = nm_ert_peak_flops(true, type);
     call.factor = call.addend = 1;
     call.alternate = true;
     if (!call.x || gpu_fill_bytes(queue, call.x, 0, bytes, NULL))

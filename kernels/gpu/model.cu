@@ -109,7 +109,8 @@ static int ring_build(struct nm_queue *queue, const struct nm_ring *ring, struct
 static __global__ void follow(void **cursor, uint64_t steps)
 {
     char *const base = (char *)cursor;
-    uint64_t at = (uint64_t)*cursor;
+    /* There is one thread. An address that is plainly the same in all would take AMD's scalar cache. */
+    uint64_t at = (uint64_t)cursor[threadIdx.x];
     for (uint64_t step = 0; step < steps; step++)
         at = *(const uint64_t *)(base + (at - (uint64_t)base));
     *cursor = (void *)at;

@@ -40,6 +40,13 @@ struct nm_gemm_call {
     void *c;
 };
 
+/* Flops an element, for a peak. A CPU loses some 20 cycles between two blocks, and a GPU with a small L2 and
+ * fast f32 would wait for its memory; a GPU's other types need no chain so long, and its f64 may be slow. */
+static inline unsigned nm_ert_peak_flops(bool gpu, enum nm_scalar type)
+{
+    return !gpu || type == NM_SCALAR_F32 ? 2048 : 512;
+}
+
 struct nm_ert_ops {
     /* Whether an update runs in this type. Every device has f64 and f32. */
     bool (*supports)(struct nm_queue *queue, enum nm_scalar type);

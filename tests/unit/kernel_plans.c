@@ -114,6 +114,18 @@ UNIT_TEST(a_level_outside_the_range_has_no_ceiling)
     ck_assert_uint_eq(nm_ert_ceiling_bytes(&plan, 0), 0);
 }
 
+UNIT_TEST(an_amd_gpus_l2_ceiling_overflows_its_first_level)
+{
+    json_decref(device);
+    device = json_loads("{\"id\": \"gpu\", \"kind\": \"gpu\", \"backend\": \"hip\", \"caches\": ["
+                        "{\"level\": 1, \"size_bytes\": 32768, \"instances\": 304},"
+                        "{\"level\": 2, \"size_bytes\": 4194304, \"instances\": 8}]}",
+                        0, NULL);
+    planned("ert", "{}", "max_bytes");
+    ck_assert_uint_ge(nm_ert_ceiling_bytes(&plan, 2), 2 * 304 * 32 * NM_KIB);
+    ck_assert_uint_lt(nm_ert_ceiling_bytes(&plan, 2), 32 * NM_MIB);
+}
+
 UNIT_TEST(a_cpu_leaves_f16_out)
 {
     use_chiplets(64 * NM_GIB);
