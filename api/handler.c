@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#define MAX_LIMIT 1000
+
 int api_reply(struct api_request *request, json_t *document)
 {
     if (!document)
@@ -20,9 +22,17 @@ int api_reply(struct api_request *request, json_t *document)
     return 0;
 }
 
-int api_reply_list(struct api_request *request, const char *plural, json_t *items)
+int api_reply_list(struct api_request *request, const char *plural, json_t *items, struct nm_error *err)
 {
-    return api_reply(request, json_pack("{s:o, s:n}", plural, items, "next"));
+    int64_t count = (int64_t)json_array_size(items), limit = count, at = 0;
+    if (!api_keep(request, items) || api_query_int(request, "limit", 1, MAX_LIMIT, &limit, err) < 0 ||
+        api_query_int(request, "cursor", 0, INT32_MAX, &at, err) < 0)
+        return -1;
+    json_t *page = json_array();
+    for (; at < count && limit > 0; at++, limit--)
+        json_array_append(page, json_array_get(items, (size_t)at));
+    return api_reply(request, json_pack("{s:o, s:o?}", plural, page, "next",
+                                        at < count ? nm_json_textf("%" PRId64, at) : NULL));
 }
 
 void api_header(struct api_request *request, const char *name, const char *format, ...)
@@ -120,7 +130,7 @@ int api_query_choice(const struct api_request *request, const char *key, const c
 int api_query_limit(const struct api_request *request, int64_t *limit, struct nm_error *err)
 {
     *limit = 100;
-    return api_query_int(request, "limit", 1, 1000, limit, err);
+    return api_query_int(request, "limit", 1, MAX_LIMIT, limit, err);
 }
 
 int api_query_filter(struct api_request *request, struct store_filter *filter, struct nm_error *err)

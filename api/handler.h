@@ -73,8 +73,9 @@ struct api_request {
 
 /* Answers with a document, and takes the reference. NULL, from a call that filled err, gives -1. */
 int api_reply(struct api_request *request, json_t *document);
-/* The same for a whole list: {"<plural>": items, "next": null}. */
-int api_reply_list(struct api_request *request, const char *plural, json_t *items);
+/* The same for a short list that is all in memory. It comes whole unless `limit` is given. */
+#define API_LIST_KEYS NM_NAMES("limit", "cursor")
+int api_reply_list(struct api_request *request, const char *plural, json_t *items, struct nm_error *err);
 void api_header(struct api_request *request, const char *name, const char *format, ...) NM_PRINTF(3, 4);
 
 /* Takes a reference, which may be NULL, and drops it when the request ends. Returns `value`. */

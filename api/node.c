@@ -33,8 +33,7 @@ static int get_node(struct api_request *request, struct nm_error *err)
 
 static int get_devices(struct api_request *request, struct nm_error *err)
 {
-    (void)err;
-    return api_reply_list(request, "devices", json_incref(api_devices(request)));
+    return api_reply_list(request, "devices", json_incref(api_devices(request)), err);
 }
 
 static int get_device(struct api_request *request, struct nm_error *err)
@@ -54,20 +53,18 @@ static int get_topology(struct api_request *request, struct nm_error *err)
 
 static int get_benchmarks(struct api_request *request, struct nm_error *err)
 {
-    (void)err;
-    return api_reply_list(request, "benchmarks", nm_benchmarks_describe());
+    return api_reply_list(request, "benchmarks", nm_benchmarks_describe(), err);
 }
 
 static int get_suites(struct api_request *request, struct nm_error *err)
 {
-    (void)err;
-    return api_reply_list(request, "suites", nm_suites_describe());
+    return api_reply_list(request, "suites", nm_suites_describe(), err);
 }
 
 const struct api_endpoint api_get_healthz = {.handle = get_healthz, .access = API_OPEN};
 const struct api_endpoint api_get_node = {.handle = get_node};
-const struct api_endpoint api_get_devices = {.handle = get_devices, .cached = true};
+const struct api_endpoint api_get_devices = {.handle = get_devices, .query = API_LIST_KEYS, .cached = true};
 const struct api_endpoint api_get_device = {.handle = get_device, .cached = true};
 const struct api_endpoint api_get_topology = {.handle = get_topology};
-const struct api_endpoint api_get_benchmarks = {.handle = get_benchmarks};
-const struct api_endpoint api_get_suites = {.handle = get_suites};
+const struct api_endpoint api_get_benchmarks = {.handle = get_benchmarks, .query = API_LIST_KEYS};
+const struct api_endpoint api_get_suites = {.handle = get_suites, .query = API_LIST_KEYS};

@@ -169,22 +169,30 @@ json_t *nm_request_read_among(const json_t *body, const char *const *others, str
     return request;
 }
 
-int nm_request_resolve(json_t *request, const json_t *devices, struct nm_error *err)
+/* The ids that the names mean, each once. A name that means no device here stays, in lower case. */
+static json_t *ids_of(const json_t *names, const json_t *devices)
 {
-    if (!nm_json_has(request, "devices"))
-        return 0;
     json_t *ids = json_array(), *name;
     size_t i;
-    json_array_foreach (json_object_get(request, "devices"), i, name) {
-        const char *id = nm_json_str(nm_device_find(devices, json_string_value(name), err), "id");
-        if (!id) {
-            json_decref(ids);
-            return -1;
-        }
-        if (!nm_json_lists(ids, id))
-            json_array_append_new(ids, json_string(id));
+    json_array_foreach (names, i, name) {
+        const json_t *device = nm_device_find(devices, json_string_value(name), NULL);
+        json_t *id =
+            device ? json_incref(json_object_get(device, "id")) : nm_json_lower(json_string_value(name));
+        if (!nm_json_lists(ids, json_string_value(id)))
+            json_array_append(ids, id);
+        json_decref(id);
     }
-    return json_object_set_new(request, "devices", ids);
+    return ids;
+}
+
+int nm_request_resolve(json_t *request, const json_t *devices, struct nm_error *err)
+{
+    json_t *names = json_object_get(request, "devices"), *name;
+    size_t i;
+    json_array_foreach (names, i, name)
+        if (!nm_device_find(devices, json_string_value(name), err))
+            return -1;
+    return names ? json_object_set_new(request, "devices", ids_of(names, devices)) : 0;
 }
 
 /* A parameter that a GPU lacks is no part of its variant. */
@@ -196,7 +204,7 @@ static json_t *make_job(const char *benchmark_name, const json_t *given, const c
     json_t *params = json_copy((json_t *)given);
     const struct nm_param *param;
     for (size_t i = 0; (param = nm_param_at(benchmark, i)); i++)
-        if (param->cpu_only && nm_starts_with(id, "gpu"))
+        if (param->cpu_only && !nm_streq(id, "cpu") && !nm_starts_with(id, "numa"))
             json_object_del(params, param->name);
     json_t *job = make_step(benchmark, params, err);
     json_object_set_new(job, "device", nm_json_text(id));
@@ -221,7 +229,7 @@ static json_t *listed_jobs(const json_t *listed, struct nm_error *err)
 static json_t *device_ids(const json_t *request, const json_t *devices)
 {
     if (nm_json_has(request, "devices"))
-        return json_incref(json_object_get(request, "devices"));
+        return ids_of(json_object_get(request, "devices"), devices);
     json_t *ids = json_array(), *device;
     size_t i;
     json_array_foreach (devices, i, device)

@@ -22,19 +22,19 @@ bool guard_is_on(struct daemon *daemon)
     return on;
 }
 
-struct guard_watch guard_watch(const json_t *device, pid_t worker)
+struct guard_watch guard_watch(const json_t *device, double own)
 {
     const char *cpus = nm_json_str(device, "cpus");
     return (struct guard_watch){.cpus = cpus,
-                                .worker = worker,
+
                                 .started = host_seconds(),
                                 .busy = host_busy_seconds(cpus),
-                                .own = worker ? host_process(worker).cpu_seconds : 0};
+                                .own = own};
 }
 
-int guard_check_cpu(struct daemon *daemon, const struct guard_watch *watch, struct nm_error *err)
+int guard_check_cpu(struct daemon *daemon, const struct guard_watch *watch, double own, struct nm_error *err)
 {
-    double own = watch->worker ? host_process(watch->worker).cpu_seconds - watch->own : 0;
+    own -= watch->own;
     double others = host_busy_seconds(watch->cpus) - watch->busy - own,
            seconds = host_seconds() - watch->started;
     if (others - SLACK_SECONDS - SLACK_SHARE * own <= seconds * daemon_setting(daemon, "guard.cpu_cores"))
@@ -78,7 +78,7 @@ static int sample_cpu(struct daemon *daemon, const json_t *device, struct nm_err
         while ((left = watch.started + windows[i] - host_seconds()) > 0 &&
                activity_interruption(daemon, NULL) == UNINTERRUPTED)
             daemon_pause(daemon, left);
-        status = guard_check_cpu(daemon, &watch, err);
+        status = guard_check_cpu(daemon, &watch, 0, err);
     }
     return status;
 }

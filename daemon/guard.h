@@ -16,14 +16,14 @@ int guard_check_slurm(struct daemon *daemon, const json_t *request, struct nm_er
 /* Reads a worker's answer to `users`, leaving out the daemon's own workers. */
 int guard_check_gpu(struct daemon *daemon, const char *id, const json_t *answer, struct nm_error *err);
 
-/* The CPU time that others spend on a CPU device from guard_watch on. */
+/* The CPU time that others spend on a CPU device from guard_watch on. `own` is our worker's so far. */
 struct guard_watch {
     const char *cpus;
-    pid_t worker; /* ours, whose time does not count; 0 for none */
+
     double started, busy, own;
 };
 
-struct guard_watch guard_watch(const json_t *device, pid_t worker);
-int guard_check_cpu(struct daemon *daemon, const struct guard_watch *watch, struct nm_error *err);
+struct guard_watch guard_watch(const json_t *device, double own);
+int guard_check_cpu(struct daemon *daemon, const struct guard_watch *watch, double own, struct nm_error *err);
 
 #endif

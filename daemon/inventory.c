@@ -26,8 +26,7 @@ static json_t *ask_hwloc(struct daemon *daemon, struct nm_error *err)
     json_decref(answers);
     if (!nm_json_is(found, "type", "inventory") ||
         !nm_device_find(json_object_get(found, "devices"), "cpu", NULL)) {
-        nm_error_set(err, daemon->saved_topology ? NM_EINVAL : NM_EINTERNAL,
-                     "cannot discover the devices: %s",
+        nm_error_set(err, NM_EINTERNAL, "cannot discover the devices: %s",
                      nm_json_str_or(found, "message", "the worker found no CPU"));
         json_decref(found);
         return NULL;

@@ -92,22 +92,23 @@ static int finish(const struct ledger *ledger, const char *state, const char *re
     if (store_begin(store, STORE_WRITE, err) < 0)
         return -1;
     int finished = store_run_finish(store, ledger->run, state, reason, progress, host_now(), err);
-    if (finished > 0 && ledger->good + ledger->bad > 0)
+    if (finished > 0 && !nm_streq(state, "skipped"))
         tell_monitor(ledger->daemon, ledger->run);
     return store_end(store, finished, err);
 }
 
-void ledger_close(struct ledger *ledger, const char *state, const char *reason, double progress)
+int ledger_close(struct ledger *ledger, const char *state, const char *reason, double progress,
+                 struct nm_error *err)
 {
-    struct nm_error err;
     if (!state) {
         state = ledger->bad ? "failed" : ledger->good ? "done" : "skipped";
         reason = ledger->bad ? ledger->first_bad : ledger->good ? NULL : ledger->first_skipped;
     }
-    while (finish(ledger, state, reason, progress, &err) < 0 &&
-           try_again(ledger->daemon, "the end of a run", &err))
-        continue;
+    while (finish(ledger, state, reason, progress, err) < 0)
+        if (!try_again(ledger->daemon, "the end of a run", err))
+            return -1;
     daemon_changed(ledger->daemon);
     host_log(nm_streq(state, "failed") ? LOG_WARNING : LOG_INFO, "run %" PRId64 " %s%s%s", ledger->run, state,
              reason ? ": " : "", reason ? reason : "");
+    return 0;
 }

@@ -19,6 +19,7 @@ void ledger_add(struct ledger *ledger, const json_t *job, const json_t *device, 
                 double seconds, struct nm_circumstances circumstances);
 
 /* Ends the run in the state that its results give it, or in `state` if that is not NULL. */
-void ledger_close(struct ledger *ledger, const char *state, const char *reason, double progress);
+int ledger_close(struct ledger *ledger, const char *state, const char *reason, double progress,
+                 struct nm_error *err);
 
 #endif

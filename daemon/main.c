@@ -92,8 +92,7 @@ static int open_state(struct service *service, struct nm_error *err)
 {
     struct daemon *daemon = &service->daemon;
     char database[PATH_MAX];
-    if (statedir_open(&service->dir, nm_json_str(service->first_settings, "node.state_dir"), err) < 0 ||
-        host_join(database, service->dir.path, STATEDIR_DATABASE, err) < 0 ||
+    if (host_join(database, service->dir.path, STATEDIR_DATABASE, err) < 0 ||
         !(daemon->store = store_open(database, err)) || statedir_make_token(&service->dir, err) < 0 ||
         statedir_read_tokens(&service->dir, service->first_settings, err) < 0 ||
         schedules_configure(daemon->store, service->first_settings, err) < 0)
@@ -171,13 +170,21 @@ static void await_stop(struct service *service, const sigset_t *signals)
     }
 }
 
+/* Gives the exit status. */
 static int serve(struct service *service, const sigset_t *signals, struct nm_error *err)
 {
     struct daemon *daemon = &service->daemon;
     pthread_t scheduler;
-    if (open_state(service, err) < 0 || inventory_discover(daemon, err) < 0 || open_api(service, err) < 0 ||
-        scheduler_start(daemon, &scheduler, err) < 0)
-        return -1;
+    if (statedir_open(&service->dir, nm_json_str(service->first_settings, "node.state_dir"), err) < 0)
+        return EXIT_USAGE;
+    if (open_state(service, err) < 0)
+        return EXIT_FAILURE;
+    if (inventory_discover(daemon, err) < 0)
+        return service->options.topology ? EXIT_USAGE : EXIT_FAILURE;
+    if (open_api(service, err) < 0)
+        return EXIT_USAGE;
+    if (scheduler_start(daemon, &scheduler, err) < 0)
+        return EXIT_FAILURE;
     const char *url = nm_buf_text(&service->url);
     host_log(LOG_NOTICE, "nodemark " PACKAGE_VERSION " serves %s, with its state in %s", url,
              service->dir.path);
@@ -188,7 +195,7 @@ static int serve(struct service *service, const sigset_t *signals, struct nm_err
     notify("STOPPING=1");
     scheduler_stop(daemon, scheduler);
     host_log(LOG_NOTICE, "stopped");
-    return 0;
+    return EXIT_SUCCESS;
 }
 
 static void release(struct service *service)
@@ -222,8 +229,8 @@ int main(int argc, char **argv)
         status = EXIT_USAGE;
     else if (read == 0 && service.options.check_config)
         puts("The settings are valid.");
-    else if (read == 0 && serve(&service, &signals, &err) < 0)
-        status = err.kind == NM_EINVAL && service.options.topology ? EXIT_USAGE : EXIT_FAILURE;
+    else if (read == 0)
+        status = serve(&service, &signals, &err);
     if (status != EXIT_SUCCESS)
         host_log(LOG_ERR, "%s", err.message);
     release(&service);

@@ -14,13 +14,10 @@
 
 #include <inttypes.h>
 
-/* The jobs for the inventory as it is. A schedule keeps the device names that it was given. */
+/* The jobs for the inventory as it is now. */
 static json_t *jobs_of(struct daemon *daemon, const json_t *request, struct nm_error *err)
 {
-    json_t *devices = daemon_devices(daemon), *resolved = json_deep_copy(request);
-    nm_request_resolve(resolved, devices, NULL);
-    json_t *jobs = nm_request_jobs(resolved, devices, err);
-    json_decref(resolved);
+    json_t *devices = daemon_devices(daemon), *jobs = nm_request_jobs(request, devices, err);
     json_decref(devices);
     return jobs;
 }
@@ -117,12 +114,12 @@ static int turn_away(struct ledger *ledger, const json_t *run, struct nm_error *
     }
     if (passing)
         owe_again(daemon, run);
-    ledger_close(ledger, passing ? "skipped" : "failed", obstacle->message, 0);
-    return 0;
+    struct nm_error why = *obstacle;
+    return ledger_close(ledger, passing ? "skipped" : "failed", why.message, 0, obstacle);
 }
 
 /* Ends the activity before the run, so that whoever sees the run end finds the node idle. */
-static void measure(struct ledger *ledger, const json_t *run, const json_t *jobs)
+static int measure(struct ledger *ledger, const json_t *run, const json_t *jobs, struct nm_error *err)
 {
     struct daemon *daemon = ledger->daemon;
     struct nm_error why;
@@ -137,9 +134,8 @@ static void measure(struct ledger *ledger, const json_t *run, const json_t *jobs
     if (interruption == INTERRUPTED_BY_OTHERS || interruption == INTERRUPTED_BY_STOP)
         owe_again(daemon, run);
     if (interruption == UNINTERRUPTED)
-        ledger_close(ledger, NULL, NULL, 1);
-    else
-        ledger_close(ledger, "cancelled", why.message, progress);
+        return ledger_close(ledger, NULL, NULL, 1, err);
+    return ledger_close(ledger, "cancelled", why.message, progress, err);
 }
 
 int run_execute(struct daemon *daemon, int64_t id, struct nm_error *err)
@@ -151,12 +147,15 @@ int run_execute(struct daemon *daemon, int64_t id, struct nm_error *err)
     struct ledger ledger = {.daemon = daemon, .run = id};
     if (activity_begin(daemon, id, nm_json_str(request, "within_hold"), err) == 0)
         jobs = prepare(daemon, request, err);
-    int started = jobs ? store_run_start(daemon->store, id, host_now(), err) : 0;
-    if (started > 0)
-        measure(&ledger, run, jobs);
-    else
+    int status = jobs ? store_run_start(daemon->store, id, host_now(), err) : 0;
+    if (status > 0) {
+        status = measure(&ledger, run, jobs, err);
+    } else {
+        bool cancelled = activity_interruption(daemon, NULL) == INTERRUPTED_BY_CANCEL;
         activity_end(daemon);
-    int status = jobs ? NM_MIN(started, 0) : turn_away(&ledger, run, err);
+        if (!jobs && !cancelled)
+            status = turn_away(&ledger, run, err);
+    }
     json_decref(jobs);
     json_decref(run);
     return status;
@@ -169,10 +168,9 @@ int runs_recover(struct daemon *daemon, struct nm_error *err)
     int status = store_runs_each(daemon->store, &(struct store_run_filter){.state = "running"}, store_collect,
                                  runs, err);
     for (size_t i = 0; status >= 0 && i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
-        status =
-            store_run_finish(daemon->store, nm_json_int(run, "id"), "failed",
-                             "interrupted: the daemon or the node died during this run", 0, host_now(), err);
+        struct ledger ledger = {.daemon = daemon, .run = nm_json_int(json_array_get(runs, i), "id")};
+        status = ledger_close(&ledger, "failed", "interrupted: the daemon or the node died during this run",
+                              0, err);
     }
     json_decref(runs);
     return NM_MIN(status, 0);

@@ -103,8 +103,10 @@ static bool take_run(struct scheduler *scheduler)
     scheduler->recovered = scheduler->recovered || runs_recover(daemon, &err) == 0;
     int64_t id = scheduler->recovered ? store_run_next(daemon->store, scheduler->waiting_run, &err) : -1;
     int status = id > 0 ? run_execute(daemon, id, &err) : (int)id;
-    if (status < 0)
-        after_fault(scheduler, "start the next run", &err);
+    if (status < 0) {
+        after_fault(scheduler, "work through the queue", &err);
+        scheduler->recovered = false;
+    }
     if (status > 0)
         scheduler->waiting_run = id;
     return id > 0 && status >= 0;

@@ -134,7 +134,7 @@ static void launch(struct supervision *run, struct task *task)
                          "devices", run->devices, "mpi_launcher",
                          json_array_size(launcher) ? launcher : NULL),
                task->deadline);
-    task->watch = guard_watch(task->device, worker->child.pid);
+    task->watch = guard_watch(task->device, worker_cpu_seconds(worker));
 }
 
 static bool may_launch(const struct supervision *run, const struct task *task)
@@ -171,7 +171,8 @@ static void take_findings(struct supervision *run, struct task *task, const json
                          ? json_incref(json_object_get(answer, "result"))
                          : no_findings(nm_json_is(answer, "type", "hung") ? "hung" : "error",
                                        nm_json_str_or(answer, "message", "the worker's answer is no result"));
-    if (!measured || !guard_is_on(run->daemon)) {
+    /* Others can starve a worker past its deadline, or take its memory, so a failure is checked too. */
+    if (!guard_is_on(run->daemon) || children_fence(run->daemon->children, worker->device)) {
         conclude(run, task, NULL);
     } else if (slurm_moved_in(run, &contention)) {
         conclude(run, task, &contention);
@@ -180,7 +181,9 @@ static void take_findings(struct supervision *run, struct task *task, const json
         worker_ask(worker, json_pack("{s:s, s:O}", "op", "users", "device", task->device),
                    nm_json_num(run->settings, "gpu.probe_seconds"));
     } else {
-        conclude(run, task, guard_check_cpu(run->daemon, &task->watch, &contention) < 0 ? &contention : NULL);
+        bool contended =
+            guard_check_cpu(run->daemon, &task->watch, worker_cpu_seconds(worker), &contention) < 0;
+        conclude(run, task, contended ? &contention : NULL);
     }
 }
 

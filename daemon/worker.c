@@ -5,6 +5,7 @@
 #include "host/clock.h"
 #include "host/log.h"
 #include "host/paths.h"
+#include "host/process.h"
 
 #include <errno.h>
 #include <math.h>
@@ -109,14 +110,22 @@ static void receive_complaints(struct worker *worker)
         nm_buf_drop(complaints, complaints->length - COMPLAINT_BYTES);
 }
 
+double worker_cpu_seconds(const struct worker *worker)
+{
+    return worker->earlier_cpu_seconds +
+           (worker->child.pid ? host_process(worker->child.pid).cpu_seconds : 0);
+}
+
 static int end_process(struct worker *worker, double grace)
 {
+    double spent = worker_cpu_seconds(worker);
     int status = worker->child.pid ? child_end(worker->daemon->children, &worker->child, grace) : 0;
     nm_buf_free(&worker->input);
     nm_buf_free(&worker->complaints);
     nm_buf_free(&worker->output.pending);
     json_decref(worker->failure);
-    *worker = (struct worker){.daemon = worker->daemon, .device = worker->device};
+    *worker =
+        (struct worker){.daemon = worker->daemon, .device = worker->device, .earlier_cpu_seconds = spent};
     return status;
 }
 

@@ -19,6 +19,7 @@ struct worker {
     bool complaints_ended;
     double seconds, deadline;
     json_t *failure;
+    double earlier_cpu_seconds;
 };
 
 /* Sends a request, and takes the reference. The answer is due in `seconds`. */
@@ -30,6 +31,9 @@ void workers_wait(struct worker *workers, size_t count);
 /* The answer, or NULL while there is none. A worker that crashes, writes rubbish or passes its deadline is
  * ended, and the answer is {"type": "error" or "hung", "message"}. */
 json_t *worker_answer(struct worker *worker);
+
+/* The CPU time of its processes so far, those that have ended too. */
+double worker_cpu_seconds(const struct worker *worker);
 
 /* Ends the process, if any. Returns false if it had to be written off. */
 bool worker_end(struct worker *worker);

@@ -209,11 +209,12 @@ static void add_slots(json_t *slots, const json_t *devices, const char *key)
 static json_t *list_slots(const struct gathering *g, const json_t *baseline, struct nm_error *err)
 {
     json_t *known = read_known(g->store, g->node, err), *each;
-    json_t *measured = known ? sql_rows(g->store, err,
-                                        "SELECT DISTINCT device AS id FROM series s WHERE host = ?"
-                                        " AND EXISTS (SELECT 1 FROM results WHERE series = s.id)",
-                                        "s", g->host)
-                             : NULL;
+    json_t *measured =
+        known ? sql_rows(g->store, err,
+                         "SELECT DISTINCT device AS id FROM series s WHERE host = ?"
+                         " AND EXISTS (SELECT 1 FROM results WHERE series = s.id AND status != 'skipped')",
+                         "s", g->host)
+              : NULL;
     json_t *slots = measured ? json_object() : NULL;
     if (slots) {
         const char *id;

@@ -20,9 +20,13 @@ json_t *store_schedule(struct store *store, const char *name, struct nm_error *e
     return schedule;
 }
 
+/* A step's variant on a GPU may differ from that on a CPU, so both are kept. */
 static int put_steps(struct store *store, const char *name, const json_t *request, struct nm_error *err)
 {
-    json_t *steps = nm_request_steps(request, err);
+    json_t *on_both = json_copy((json_t *)request);
+    json_object_set_new(on_both, "devices", json_pack("[s, s]", "cpu", "gpu"));
+    json_t *steps = nm_request_jobs(on_both, NULL, err);
+    json_decref(on_both);
     int status =
         steps ? sql_exec(store, err, "DELETE FROM schedule_steps WHERE schedule = ?", "s", name) : -1;
     for (size_t i = 0; status >= 0 && i < json_array_size(steps); i++) {

@@ -11,7 +11,7 @@ import pytest
 from harness import BUILD, program, until
 
 
-def refusal(*arguments, status=1):
+def refusal(*arguments, status=2):
     done = program("nodemarkd", *arguments, timeout=60)
     assert done.returncode == status, done.stderr
     return done.stderr
@@ -38,11 +38,11 @@ def test_bad_surroundings_are_named(daemon, tmp_path):
     taken = "%s:%d" % daemon.address()
     assert f"{taken}: Address already in use" in refusal("--state-dir", tmp_path / "s", "--listen", taken)
     assert "/proc/nodemark" in refusal(*on("/proc/nodemark"))
-    assert "none.xml: No such file" in refusal(*on(tmp_path / "s"), "--topology", "none.xml", status=2)
+    assert "none.xml: No such file" in refusal(*on(tmp_path / "s"), "--topology", "none.xml")
     (tmp_path / "bad.xml").write_text("<nothing/>")
-    assert "bad.xml" in refusal(*on(tmp_path / "s"), "--topology", tmp_path / "bad.xml", status=2)
-    assert "ADDRESS:PORT" in refusal("--listen", "127.0.0.1:70000", status=2)
-    assert "unknown option --lisen" in refusal("--lisen", status=2)
+    assert "bad.xml" in refusal(*on(tmp_path / "s"), "--topology", tmp_path / "bad.xml")
+    assert "ADDRESS:PORT" in refusal("--listen", "127.0.0.1:70000")
+    assert "unknown option --lisen" in refusal("--lisen")
 
 
 @pytest.mark.parametrize("kind, cause", [("newer", "newer nodemark"), ("foreign", "not a nodemark database"),
@@ -63,7 +63,7 @@ def test_a_database_that_is_not_ours_is_refused_untouched(daemon, kind, cause):
         return sorted(os.listdir(daemon.state_dir)), hashlib.sha256(path.read_bytes()).digest()
 
     before = state()
-    assert cause in refusal(*on(daemon.state_dir))
+    assert cause in refusal(*on(daemon.state_dir), status=1)
     assert state() == before
 
 
@@ -97,7 +97,7 @@ def test_a_configuration_as_people_write_it(start, tmp_path):
 ])
 def test_errors_give_file_line_and_the_nearest_key(tmp_path, text, message):
     (tmp_path / "c.ini").write_text(text)
-    assert message in refusal("--config", tmp_path / "c.ini", "--check-config", status=2)
+    assert message in refusal("--config", tmp_path / "c.ini", "--check-config")
 
 
 def test_the_listed_defaults_are_a_valid_configuration(tmp_path):

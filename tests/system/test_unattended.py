@@ -7,7 +7,7 @@ import time
 import pytest
 
 from emulated import gpu_id, start_emulated
-from harness import until
+from harness import made_up_result, until
 from scripted import ANSWER, HANG, LAUNCH, alive
 
 # The guard, without its look at the CPUs, which depends on what else this machine is doing.
@@ -125,6 +125,10 @@ def test_a_schedule_fires_on_the_minute_of_the_daemons_time_zone(start, script):
 
 def miss_firings(daemon):
     daemon.call("PUT", "/v1/schedules/yearly", {**LAUNCH, "cron": "@yearly"})
+    rewind(daemon)
+
+
+def rewind(daemon):
     daemon.stop()
     with contextlib.closing(sqlite3.connect(daemon.state_dir / "nodemark.db")) as database, database:
         database.execute("UPDATE schedules SET handled_until = 1000000")
@@ -170,3 +174,37 @@ def test_the_preview_is_reckoned_in_the_daemons_time_zone(start):
     assert daemon.get("/v1/cron", expression="30 2 * * *", after="2027-03-27T00:00:00+01:00", count=3)["times"] == [
         "2027-03-27T01:30:00Z", "2027-03-28T01:00:00Z", "2027-03-29T00:30:00Z"]
     assert "expression" in daemon.request("GET", "/v1/cron").problem(400)
+
+
+def test_a_crash_under_contention_stays_out_of_health(start, script):
+    daemon = start(settings={**script.settings, "guard.busy": "on"})
+    script.does("sleep 0.5; kill -KILL $$")
+    with competitor():
+        [result] = daemon.run(**LAUNCH, force=True)["results"]
+    assert (result["status"], result["excluded"]) == ("error", "contended")
+    assert daemon.get("/v1/health")["verdict"] == "unknown"
+
+
+def test_a_missing_device_leaves_the_rest_of_a_schedule_under_their_ids(start, script):
+    yearly = {"schedule.yearly.cron": "@yearly", "schedule.yearly.benchmark": "launch",
+              "schedule.yearly.devices": "CPU, gpu99"}
+    daemon = start(settings={**script.settings, **yearly})
+    rewind(daemon)
+    until(lambda: states(daemon, "schedule:yearly") == ["done"])
+    assert {r["device"]: r["status"] for r in daemon.get("/v1/results")["results"]} == {"cpu": "ok", "gpu99": "skipped"}
+    assert "gpu99" not in str(daemon.get("/v1/health"))
+
+
+def test_a_schedule_watches_its_gpu_series_too(daemon):
+    daemon.call("PUT", "/v1/schedules/s", {"benchmark": "stream", "params": {"dtype": "f32", "threads": 1},
+                                           "cron": "@yearly"})
+    daemon.load([made_up_result(1, 1700000000, device=gpu_id(), variant="dtype=f32")])
+    assert daemon.get("/v1/results/1")["counts_for_health"]
+
+
+def test_short_lists_page_too(daemon):
+    for name in "abc":
+        daemon.call("PUT", f"/v1/holds/{name}")
+    first = daemon.get("/v1/holds", limit=2)
+    second = daemon.get("/v1/holds", limit=2, cursor=first["next"])
+    assert ([hold["name"] for hold in first["holds"] + second["holds"]], second["next"]) == (["c", "b", "a"], None)
