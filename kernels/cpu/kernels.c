@@ -14,10 +14,15 @@ static const struct walk_tuning {
     struct nm_tuning tuning;
     unsigned ways, prefetch;
 } tunings[] = {
-    {{"regular stores", false}, 1, 0},          {{"regular stores, 2 ways", false}, 2, 0},
-    {{"regular stores, 4 ways", false}, 4, 0},  {{"regular stores, 3 ways, prefetch", false}, 3, 512},
-    {{"streaming stores", true}, 1, 0},         {{"streaming stores, 2 ways, prefetch", true}, 2, 512},
-    {{"streaming stores, 4 ways", true}, 4, 0}, {{"streaming stores, 4 ways, prefetch", true}, 4, 256},
+    {{"regular stores", false}, 1, 0},
+    {{"regular stores, 2 ways", false}, 2, 0},
+    {{"regular stores, 4 ways", false}, 4, 0},
+    {{"regular stores, 3 ways, prefetch", false}, 3, 512},
+    {{"streaming stores", true}, 1, 0},
+    {{"streaming stores, 2 ways, prefetch", true}, 2, 512},
+    {{"streaming stores, 4 ways", true}, 4, 0},
+    {{"streaming stores, 4 ways, prefetch", true}, 4, 256},
+    {{"streaming stores, 6 ways, prefetch", true}, 6, 256},
 };
 
 struct team_pass {
