@@ -11,6 +11,9 @@ import harness
 
 KERNELS = ("axpy", "dot", "spmv5", "spmv27")
 ROWS = [round(10 ** (exponent / 2)) for exponent in range(6, 15)]
+CASES = [(kernel, rows) for kernel in KERNELS for rows in ROWS]
+# A shared machine changes its pace between the model and a kernel, so each error is a median of rounds.
+ROUNDS = 5
 MODEL = "/v1/devices/cpu/model"
 
 
@@ -45,22 +48,25 @@ def muelu(daemon: harness.Daemon, timing: Timing) -> float:
         sum(lookup["seconds"] for lookup in [daemon.get(f"{MODEL}/lookup", table="launch"), *lookups]))
 
 
-def errors_of(daemon: harness.Daemon, timing: Timing) -> tuple[float, float]:
-    own, peer = (formula(daemon, timing) / timing.seconds - 1 for formula in (ours, muelu))
-    print(f"{timing.kernel:8}{timing.rows:10}{timing.seconds * 1e6:14.2f}{own:+10.0%}{peer:+10.0%}",
-          flush=True)
-    return 100 * abs(own), 100 * abs(peer)
-
-
-def compare(daemon: harness.Daemon) -> int:
+def one_round(daemon: harness.Daemon, threads: int) -> list[tuple[float, float, float]]:
+    """A new model, then each kernel's seconds and the two formulas' signed errors."""
     run = daemon.run(benchmark="model", devices=["cpu"])
     if run["state"] != "done":
         sys.exit(f"the benchmark model did not run: {run}")
-    threads = run["results"][0]["params"]["threads"]
+    timings = (time_kernel(kernel, rows, threads) for kernel, rows in CASES)
+    return [(each.seconds, ours(daemon, each) / each.seconds - 1, muelu(daemon, each) / each.seconds - 1)
+            for each in timings]
+
+
+def compare(daemon: harness.Daemon) -> int:
+    threads = daemon.get("/v1/devices/cpu")["cores"]
+    rounds = [one_round(daemon, threads) for _ in range(ROUNDS)]
+    errors: dict[str, list[tuple[float, float]]] = {kernel: [] for kernel in KERNELS}
     print(f"\n{'kernel':8}{'rows':>10}{'measured, µs':>14}{'nodemark':>10}{'MueLu':>10}")
-    errors = {
-        kernel: [errors_of(daemon, time_kernel(kernel, rows, threads)) for rows in ROWS]
-        for kernel in KERNELS}
+    for (kernel, rows), repeats in zip(CASES, zip(*rounds)):
+        seconds, our_error, their_error = map(statistics.median, zip(*repeats))
+        print(f"{kernel:8}{rows:10}{seconds * 1e6:14.2f}{our_error:+10.0%}{their_error:+10.0%}")
+        errors[kernel].append((100 * abs(our_error), 100 * abs(their_error)))
 
     report = Report(f"Prediction error in percent, {ROWS[0]} to {ROWS[-1]} rows on {threads} threads")
     for kernel, pairs in errors.items():
@@ -68,6 +74,7 @@ def compare(daemon: harness.Daemon) -> int:
         report.line(f"{kernel}: MueLu's formula", [pair[1] for pair in pairs])
     own, peer = zip(*(pair for pairs in errors.values() for pair in pairs))
     report.line("all kernels: nodemark", own, at_most=20)
+    report.line("  in a single round", [100 * statistics.median(abs(case[1]) for case in each) for each in rounds])
     report.line("all kernels: MueLu's formula", peer)
     report.line("nodemark's median error / MueLu's", [statistics.median(own) / statistics.median(peer)],
                 at_most=1)
