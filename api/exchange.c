@@ -4,11 +4,14 @@
 #include "api/routes.h"
 #include "api/server.h"
 #include "core/text.h"
+#include "host/clock.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define BODY_LIMIT NM_MIB
+#define LINGER_SECONDS 3
 
 struct exchange {
     struct api_request request;
@@ -19,6 +22,7 @@ struct exchange {
     struct nm_buf cache_key;
     bool has_body; /* its method takes one */
     bool failed;
+    bool refused_at_once;
     unsigned failure_status; /* where the error's kind does not tell */
     struct nm_error err;
 };
@@ -215,8 +219,8 @@ static enum MHD_Result answer(struct exchange *exchange)
     return queued;
 }
 
-/* An answer on the first call closes the connection, and a client that is still sending may never see it.
- * So only one that waits for leave to send, or announces far too much, is refused at once. */
+/* An answer on the first call closes the connection. So only a client that waits for leave to send, or
+ * announces too much, is refused at once. */
 static bool refuse_at_once(const struct exchange *exchange)
 {
     return exchange->failed &&
@@ -232,7 +236,10 @@ enum MHD_Result exchange_continue(void *listener, struct MHD_Connection *connect
     struct exchange *exchange = *state;
     if (!exchange) {
         *state = exchange = begin(listener, connection, path, method);
-        return !exchange ? MHD_NO : refuse_at_once(exchange) ? answer(exchange) : MHD_YES;
+        if (!exchange)
+            return MHD_NO;
+        exchange->refused_at_once = refuse_at_once(exchange);
+        return exchange->refused_at_once ? answer(exchange) : MHD_YES;
     }
     if (!*length)
         return answer(exchange);
@@ -242,6 +249,17 @@ enum MHD_Result exchange_continue(void *listener, struct MHD_Connection *connect
         client_sent(exchange->client, *length);
     *length = 0;
     return MHD_YES;
+}
+
+/* Closing a socket with unread bytes resets it, and a client that is still sending would never see the
+ * answer. */
+static void linger(int socket)
+{
+    char unread[16384];
+    struct pollfd readable = {.fd = socket, .events = POLLIN};
+    double end = host_seconds() + LINGER_SECONDS;
+    while (host_seconds() < end && poll(&readable, 1, 1000) > 0 && read(socket, unread, sizeof unread) > 0)
+        continue;
 }
 
 void exchange_end(void *listener, struct MHD_Connection *connection, void **state,
@@ -254,6 +272,8 @@ void exchange_end(void *listener, struct MHD_Connection *connection, void **stat
     struct api_request *request = &exchange->request;
     finish_upload(exchange);
     client_await(exchange->client);
+    if (exchange->refused_at_once)
+        linger(request->socket);
     if (request->stream.destroy)
         request->stream.destroy(request->stream.state);
     if (request->file >= 0)

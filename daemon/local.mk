@@ -11,8 +11,7 @@ nodemarkd_SOURCES = $(api_sources) $(storage_sources) \
 	daemon/ledger.c daemon/ledger.h \
 	daemon/listen.c daemon/listen.h \
 	daemon/main.c \
-	daemon/monitor.c \
-	daemon/monitor_hooks.h \
+	daemon/monitor.c daemon/monitor.h \
 	daemon/notify.c daemon/notify.h \
 	daemon/ops.c \
 	daemon/options.c daemon/options.h \

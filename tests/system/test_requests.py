@@ -78,7 +78,7 @@ def test_a_large_body_is_refused_before_it_is_sent(daemon):
         client.sendall(f"POST /v1/runs HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {daemon.token}\r\n"
                        "Content-Length: 9999999999\r\n\r\n".encode())
         assert client.recv(100).startswith(b"HTTP/1.1 413")
-    assert "1 MiB" in daemon.request("POST", "/v1/runs", " " * (2 << 20)).problem(413)
+    assert "1 MiB" in daemon.request("POST", "/v1/runs", " " * (32 << 20)).problem(413)
     connection = daemon.connect()
     connection.request("POST", "/v1/runs", iter([b" " * 65536] * 17), {"Authorization": f"Bearer {daemon.token}"})
     assert connection.getresponse().status == 413
