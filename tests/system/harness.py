@@ -14,6 +14,7 @@ SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text() if (BUILD / "Makefi
 
 # With this hook on, GCC 12's leak checker can crash in a process that has loaded a plugin.
 os.environ.setdefault("ASAN_OPTIONS", "intercept_tls_get_addr=0")
+os.environ.setdefault("TSAN_OPTIONS", f"suppressions={SOURCE}/tests/system/tsan.supp")
 
 # Each is called with (method, path, answer) for every answer that a test gets.
 ANSWER_CHECKS = []
