@@ -13,17 +13,12 @@
 /* Longer than any wait that the scheduler makes without a beat. */
 #define STUCK_SECONDS 300
 
-static json_t *share(struct daemon *daemon, json_t *const *value)
-{
-    pthread_mutex_lock(&daemon->lock);
-    json_t *shared = json_incref(*value);
-    pthread_mutex_unlock(&daemon->lock);
-    return shared;
-}
-
 json_t *daemon_settings(struct daemon *daemon)
 {
-    return share(daemon, &daemon->settings);
+    pthread_mutex_lock(&daemon->lock);
+    json_t *settings = json_incref(daemon->settings);
+    pthread_mutex_unlock(&daemon->lock);
+    return settings;
 }
 
 double daemon_setting(struct daemon *daemon, const char *key)
@@ -36,9 +31,10 @@ double daemon_setting(struct daemon *daemon, const char *key)
 
 json_t *daemon_devices(struct daemon *daemon)
 {
-    json_t *shared = share(daemon, &daemon->devices), *devices = json_deep_copy(shared), *device;
+    pthread_mutex_lock(&daemon->lock);
+    json_t *devices = json_deep_copy(daemon->devices), *device;
+    pthread_mutex_unlock(&daemon->lock);
     size_t i;
-    json_decref(shared);
     json_array_foreach (devices, i, device) {
         pid_t fence = children_fence(daemon->children, nm_json_str(device, "id"));
         if (fence)

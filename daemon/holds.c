@@ -31,7 +31,7 @@ json_t *holds_in_force(struct daemon *daemon)
     pthread_mutex_lock(&daemon->lock);
     json_object_foreach (daemon->holds, name, hold)
         if (!has_expired(hold, now))
-            json_object_set(holds, name, hold);
+            json_object_set_new(holds, name, json_deep_copy(hold));
     pthread_mutex_unlock(&daemon->lock);
     return holds;
 }
@@ -127,8 +127,8 @@ int holds_take(struct daemon *daemon, json_t *hold, struct nm_error *err)
 static bool drop(struct daemon *daemon, const char *name, const json_t *only)
 {
     pthread_mutex_lock(&daemon->lock);
-    bool dropped =
-        (!only || json_object_get(daemon->holds, name) == only) && json_object_del(daemon->holds, name) == 0;
+    bool dropped = (!only || json_equal(json_object_get(daemon->holds, name), only)) &&
+                   json_object_del(daemon->holds, name) == 0;
     pthread_mutex_unlock(&daemon->lock);
     if (dropped) {
         daemon->freed = daemon->holds_unsaved = true;
@@ -149,7 +149,7 @@ int holds_release(struct daemon *daemon, const char *name, struct nm_error *err)
 nm_time holds_tend(struct daemon *daemon, bool ask_slurm, bool *has_jobs)
 {
     pthread_mutex_lock(&daemon->lock);
-    json_t *holds = json_copy(daemon->holds), *hold;
+    json_t *holds = json_deep_copy(daemon->holds), *hold;
     pthread_mutex_unlock(&daemon->lock);
     const char *name;
     nm_time next = 0;

@@ -16,7 +16,7 @@ static json_t *topology(void *context)
 {
     struct daemon *daemon = context;
     pthread_mutex_lock(&daemon->lock);
-    json_t *xml = json_incref(daemon->topology);
+    json_t *xml = json_deep_copy(daemon->topology);
     pthread_mutex_unlock(&daemon->lock);
     return xml;
 }
