@@ -18,9 +18,9 @@ struct api_ops {
     /* {state: idle, running or held; run: its id or null; progress; probing; probed; saved_topology; stuck}
      */
     json_t *(*status)(void *daemon);
-    /* Says that the queue or a schedule has changed. */
+    /* Says that the queue has changed. */
     void (*wake)(void *daemon);
-    /* Says that results were imported, or that something else that health depends on was stored. */
+    /* Says that results, a schedule or anything else that health depends on was stored; it wakes too. */
     void (*reassess)(void *daemon);
     /* Stops the run if it is the one under way. */
     void (*cancel)(void *daemon, int64_t run);

@@ -42,12 +42,6 @@ static int refuse_configured(const struct api_request *request, struct nm_error 
     return 0;
 }
 
-static void announce(const struct api_request *request)
-{
-    request->ops->wake(request->ops->daemon);
-    request->ops->reassess(request->ops->daemon);
-}
-
 static int put_schedule(struct api_request *request, struct nm_error *err)
 {
     json_t *jobs;
@@ -57,7 +51,7 @@ static int put_schedule(struct api_request *request, struct nm_error *err)
     if (!schedule || !api_plan_run(request, json_object_get(schedule, "request"), &jobs, err) ||
         store_schedule_put(request->store, request->name, schedule, "api", host_now(), err) < 0)
         return -1;
-    announce(request);
+    request->ops->reassess(request->ops->daemon);
     return get_schedule(request, err);
 }
 
@@ -67,7 +61,7 @@ static int delete_schedule(struct api_request *request, struct nm_error *err)
         !api_keep(request, store_schedule(request->store, request->name, err)) ||
         store_schedule_delete(request->store, request->name, err) < 0)
         return -1;
-    announce(request);
+    request->ops->reassess(request->ops->daemon);
     request->status = 204;
     return 0;
 }

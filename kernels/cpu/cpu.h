@@ -37,14 +37,10 @@ struct nm_range nm_cpu_share(const struct nm_cpu_thread *thread, uint64_t count,
 int nm_cpu_threads(const struct nm_queue *queue);
 const struct nm_cpu_thread *nm_cpu_thread_at(const struct nm_queue *queue, int index);
 
-/* This machine, with all that the process may use; and the hardware threads of the queue's device. */
+/* This machine, with all that the process may use. */
 hwloc_topology_t nm_cpu_topology(const struct nm_queue *queue);
-hwloc_const_cpuset_t nm_cpu_cpuset(const struct nm_queue *queue);
 
 enum nm_isa nm_cpu_isa(const struct nm_queue *queue);
-
-/* For a kernel that announces itself; NULL while nobody listens. */
-struct nm_event_sink *nm_cpu_sink(const struct nm_queue *queue);
 
 extern const struct nm_backend nm_cpu_backend;
 

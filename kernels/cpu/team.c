@@ -180,17 +180,7 @@ hwloc_topology_t nm_cpu_topology(const struct nm_queue *queue)
     return queue->team->topology;
 }
 
-hwloc_const_cpuset_t nm_cpu_cpuset(const struct nm_queue *queue)
-{
-    return queue->team->cpus;
-}
-
 enum nm_isa nm_cpu_isa(const struct nm_queue *queue)
 {
     return queue->team->isa;
-}
-
-struct nm_event_sink *nm_cpu_sink(const struct nm_queue *queue)
-{
-    return queue->sink;
 }
